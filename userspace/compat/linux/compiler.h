@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _COMPAT_LINUX_COMPILER_H
+#define _COMPAT_LINUX_COMPILER_H
+
+#include <sys/cdefs.h>
+
+#define likely(x) __builtin_expect(!!(x), 1)
+#define unlikely(x) __builtin_expect(!!(x), 0)
+#define noinline __attribute__((__noinline__))
+#define fallthrough __attribute__((__fallthrough__))
+#define __aligned(n) __attribute__((__aligned__(n)))
+#define __packed __attribute__((__packed__))
+#define __printf(a, b) __attribute__((__format__(__printf__, a, b)))
+#define __force
+
+#define READ_ONCE(x) __atomic_load_n(&(x), __ATOMIC_RELAXED)
+#define WRITE_ONCE(x, v) __atomic_store_n(&(x), (v), __ATOMIC_RELAXED)
+
+#endif

@@ -1,0 +1,7 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _COMPAT_LINUX_PREFETCH_H
+#define _COMPAT_LINUX_PREFETCH_H
+
+#define prefetch(p) __builtin_prefetch(p)
+
+#endif
