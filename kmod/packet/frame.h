@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The bytes of one frame, wherever they lie, and what is known beside them. */
+#ifndef _PD_FRAME_H
+#define _PD_FRAME_H
+
+#include <linux/compiler.h>
+#include <linux/types.h>
+
+enum pd_link {
+	PD_LINK_ETHER, /* the bytes start with an Ethernet header */
+	PD_LINK_NONE, /* they start with a packet of @type */
+};
+
+struct pd_frame {
+	const u8 *data;
+	u32 linear; /* bytes at @data */
+	u32 kept; /* bytes that can be read, those past @linear by @copy */
+	u32 len; /* bytes on the wire, with no FCS */
+	u8 link; /* enum pd_link */
+
+	/*
+	 * For PD_LINK_NONE, an EtherType. ETH_P_802_2 stands for LLC, and 0 for
+	 * IP of either version.
+	 */
+	u16 type;
+	u16 vlan; /* a tag held apart from the bytes: ID | PD_VLAN_TAGGED */
+
+	/* An aggregate's protocol and payload bytes a segment, or 0 and 0. */
+	u8 seg_proto;
+	bool seg_fixed_id; /* all segments have the same IPv4 ID */
+	u32 seg_size;
+
+	bool (*copy)(const struct pd_frame *frame, u32 off, void *to, u32 len);
+	const void *owner; /* for @copy */
+};
+
+/* Return @len bytes at @off, in place or in @buf; NULL if they are not kept. */
+static __always_inline const u8 *pd_frame_peek(const struct pd_frame *frame,
+					       u32 off, u32 len, void *buf)
+{
+	if (likely(off + len <= frame->linear))
+		return frame->data + off;
+	if (off + len > frame->kept || !frame->copy(frame, off, buf, len))
+		return NULL;
+	return buf;
+}
+
+static __always_inline u16 pd_be16(const u8 *p)
+{
+	return p[0] << 8 | p[1];
+}
+
+static __always_inline u32 pd_be32(const u8 *p)
+{
+	return (u32)p[0] << 24 | p[1] << 16 | p[2] << 8 | p[3];
+}
+
+#endif
