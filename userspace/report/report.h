@@ -1,0 +1,129 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The report model. A live monitor and a comparison of files each fill one in,
+ * and text, JSON, metrics and the live screen are all drawn from it.
+ *
+ * Strings are raw: whatever prints them escapes them. Times are ns since the
+ * epoch, on A's clock.
+ */
+#ifndef _PD_REPORT_H
+#define _PD_REPORT_H
+
+#include "match/config.h"
+#include "match/ledger.h"
+#include "match/tally.h"
+#include "report/error.h"
+
+#define REPORT_CAUSE_SIZE 64
+#define REPORT_LOCATION_SIZE 128
+
+struct pd_status;
+
+struct report_source {
+	char *name; /* as the user wrote it; freed with the report */
+	bool has_offset; /* its clock was corrected */
+	s64 offset_ns; /* how far it was ahead of A's */
+};
+
+/* A flow with unmatched packets on one source; see struct pd_loss_flow. */
+struct report_flow {
+	struct pd_flow flow;
+	struct pd_count seen; /* its packets on @source since the start */
+	u64 unmatched;
+	u64 last;
+	char cause[REPORT_CAUSE_SIZE];
+	u8 source;
+	bool mixed;
+	bool inexact;
+};
+
+struct report_cause {
+	char name[REPORT_CAUSE_SIZE];
+	char location[REPORT_LOCATION_SIZE]; /* a kernel function, or "" */
+	u64 count;
+};
+
+/* One source's copy of an unmatched or pending packet; see struct pd_loss. */
+struct report_packet {
+	struct pd_flow flow;
+	u64 time;
+	u64 frame; /* Wireshark's number; 0 if live */
+	u32 len;
+	u8 source;
+	u8 missing; /* mask of the sources that lack it */
+	bool last;
+	bool pending;
+	char cause[REPORT_CAUSE_SIZE];
+	char location[REPORT_LOCATION_SIZE];
+	const struct pd_snap *snap; /* or NULL; valid during a callback only */
+};
+
+/* Returns 0 to go on, or a negative number, after fail(), to stop. */
+typedef int (*report_packet_fn)(void *ctx, const struct report_packet *packet);
+
+struct report {
+	char *name; /* of the monitor, or NULL; freed with the report */
+	char *filter; /* or NULL; likewise */
+	struct pd_config config;
+	u64 started_ns;
+	u64 duration_ns;
+
+	u32 sources;
+	struct report_source source[PD_MAX_SOURCES];
+	struct pd_tally *tally; /* made by report_create(), zeroed */
+	struct pd_status *status; /* live only, else NULL; from xcalloc() */
+
+	/* Grown by the functions below, in any order. */
+	struct report_flow *flows;
+	size_t num_flows;
+	struct report_cause *causes;
+	size_t num_causes;
+	struct report_packet *packets;
+	size_t num_packets;
+	char **notes;
+	size_t num_notes;
+
+	bool listed; /* @packets was asked for */
+	u64 unlisted; /* unmatched packets that had left the log by then */
+
+	/* Set by the CLI. */
+	size_t num_hints; /* this many notes, the first, name a missing flag */
+	bool has_command;
+	int command_status;
+};
+
+/* These exit with status 2 if memory runs out, so they cannot fail. */
+struct report *report_create(u32 sources);
+void report_destroy(struct report *report);
+
+/* Each returns a new zeroed element, valid until the next call. */
+struct report_flow *report_add_flow(struct report *report);
+struct report_cause *report_add_cause(struct report *report);
+
+/* A report_packet_fn that appends to the packets of the report @ctx. */
+int report_add_packet(void *ctx, const struct report_packet *packet);
+
+/*
+ * Add a sentence that the reader needs in order to trust the figures. Whatever
+ * follows from the tally, the config, the offsets and the status (caveats,
+ * shedding, blind spots, hints) is left to report_finish().
+ */
+void report_note(struct report *report, const char *fmt, ...) __printf(2, 3);
+
+/* For files: take flows and causes from @ledger, and seen from @sketches. */
+void report_add_ledger(struct report *report, const struct pd_ledger *ledger,
+		       struct pd_sketch *const *sketches);
+
+/* For files: fill @packet from @loss, whose cookie is its frame number. */
+void report_packet_from_loss(struct report_packet *packet,
+			     const struct pd_loss *loss);
+
+/* Sort, and add hints and derived notes. The CLI calls it once, last. */
+void report_finish(struct report *report);
+
+static inline char report_label(u32 source)
+{
+	return (char)('A' + source);
+}
+
+#endif
