@@ -1,0 +1,215 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+set -euo pipefail
+# shellcheck source=scripts/lib.sh
+. "$(dirname "$0")/lib.sh"
+
+usage()
+{
+	cat <<-END
+	Usage: guest.sh [OPTION...] COMMAND...
+
+	Run COMMAND as root in a throwaway guest that has the module loaded and no
+	network. It sees this machine's files; what it writes is discarded.
+
+	  -k KERNEL    6.1, 6.12 (the default), rt or debug
+	  -o DIR       a folder whose writes do reach this machine
+	  -t SECONDS   time limit (600)
+	  -c CPUS      (2)
+	  -m MIB       memory (2048)
+	  --icount     one CPU, on which a nanosecond is one instruction
+	  --tty        attach the terminal, with no time limit
+	  --no-load    leave modprobe to COMMAND
+	  --no-module  do not offer the module from build/ at all
+
+	The exit status is COMMAND's; or 124 for a time-out; or 125 if the kernel
+	crashed, warned, leaked or would not unload the module.
+	END
+}
+
+COMPLAINT='WARNING:|BUG:|Oops|Kernel panic|UBSAN:|INFO: task .* blocked'
+COMPLAINT+='|detected stall|unregister_netdevice: waiting|invoked oom-killer'
+COMPLAINT+='|^guest: '
+
+kernel=6.12 output='' limit=600 cpus=2 memory=2048 icount='' tty='' module=load
+
+parse_options()
+{
+	while [ $# -gt 0 ]; do
+		case $1 in
+		-k) kernel=${2:?}; shift ;;
+		-o) output=$(realpath -m "${2:?}"); shift ;;
+		-t) limit=${2:?}; shift ;;
+		-c) cpus=${2:?}; shift ;;
+		-m) memory=${2:?}; shift ;;
+		--icount) icount=1 ;;
+		--tty) tty=1 limit=0 ;;
+		--no-load) module=offer ;;
+		--no-module) module=none ;;
+		-h | --help) usage; exit ;;
+		--) shift; break ;;
+		-*) die "unknown option $1; try --help" ;;
+		*) break ;;
+		esac
+		shift
+	done
+	[ $# -gt 0 ] || die "no command given; try --help"
+	command=("$@")
+}
+
+# What stage two reads to learn its job.
+write_job()
+{
+	local name
+
+	declare -p command output tty module modules TOP
+	printf 'directory=%q\n' "$(pwd -P)"
+	printf 'export PKTDIFF_GUEST=%q TERM=%q\n' "$kernel" "${TERM:-dumb}"
+	for name in "${!PKTDIFF_@}"; do
+		declare -p "$name"
+	done
+}
+
+# Busybox, and the drivers that it takes to reach this machine's files.
+make_initramfs()
+{
+	local root=$work/initramfs count=10 file
+
+	mkdir -p "$root"/{bin,drivers}
+	cp /bin/busybox "$root/bin"
+	cp "$TOP/scripts/guest/init.sh" "$root/init"
+	write_job >"$root/job"
+	modprobe -C /dev/null -d "$cache/root" -S "$release" -aD \
+		virtio_pci virtio_console 9pnet_virtio 9p overlay |
+		awk '$1 == "insmod" && !seen[$2]++ { print $2 }' |
+		while read -r file; do
+			count=$((count + 1))
+			xz -dcf "$file" >"$root/drivers/$count.ko"
+		done
+	(cd "$root" && find . | cpio --quiet -o -H newc -R 0:0) >"$work/initrd"
+}
+
+# /dev/kvm can exist on a processor that cannot use it.
+have_kvm()
+{
+	[ "$(uname -m)" = x86_64 ] && [ -w /dev/kvm ] &&
+		grep -qwE 'vmx|svm' /proc/cpuinfo
+}
+
+add_processor()
+{
+	if [ -n "$icount" ]; then
+		# A string instruction would count once for any length.
+		qemu+=(-smp 1 -accel "tcg,thread=single" -cpu "max,-erms,-fsrm"
+			-icount "shift=0,sleep=off")
+		return
+	fi
+	have_kvm && qemu+=(-accel kvm)
+	qemu+=(-smp "$cpus" -accel "tcg,thread=multi" -cpu max)
+}
+
+# add_share TAG PATH [OPTIONS]
+add_share()
+{
+	local options="mount_tag=$1,security_model=none,multidevs=remap${3:-}"
+
+	qemu+=(-virtfs "local,path=${2//,/,,},$options")
+}
+
+# Ports 1 and 2 carry the command's output, and port 3 its exit status.
+add_ports()
+{
+	local port
+
+	qemu+=(-device virtio-serial-pci)
+	for port in 1 2 3; do
+		qemu+=(-chardev "file,id=port$port,path=$work/port$port"
+			-device "virtserialport,chardev=port$port,nr=$port")
+	done
+	if [ -n "$tty" ]; then
+		qemu+=(-chardev "stdio,id=tty,signal=off,logfile=$work/console"
+			-serial chardev:tty)
+	else
+		qemu+=(-serial "file:$work/console")
+	fi
+}
+
+boot()
+{
+	local qemu status=0 options=(
+		console=ttyS0 loglevel=5 panic=-1 oops=panic mitigations=off
+		cryptomgr.notests tsc=reliable clocksource=tsc no_timer_check
+		printk.devkmsg=on
+	)
+
+	qemu=(qemu-system-x86_64 -machine q35 -m "$memory" -nodefaults -nic none
+		-display none -no-reboot -kernel "$cache/vmlinuz"
+		-initrd "$work/initrd" -append "${options[*]}")
+	add_processor
+	add_ports
+	add_share host / ,readonly=on
+	[ -z "$output" ] || add_share output "$output"
+
+	mkfifo "$work"/port{1,2}
+	cat "$work/port1" &
+	cat "$work/port2" >&2 &
+	# Held open so that the readers end even if QEMU never starts.
+	exec 7>"$work/port1" 8>"$work/port2"
+	timeout --foreground -k 5 "$limit" "${qemu[@]}" <&0 &
+	machine=$!
+	wait $machine || status=$?
+	machine=
+	exec 7>&- 8>&-
+	wait
+	return $status
+}
+
+# give_up STATUS REASON
+give_up()
+{
+	local log=$BUILD/console-$kernel.log
+
+	mkdir -p "$BUILD"
+	tr -d '\r' <"$work/console" >"$log"
+	grep -aE -m 1 -B 3 -A 70 "$COMPLAINT" "$log" >&2 || tail -n 30 "$log" >&2
+	say "$2; the console's log is $log"
+	exit "$1"
+}
+
+clean_up()
+{
+	[ -z "$machine" ] || kill "$machine"
+	rm -rf "$work"
+}
+
+parse_options "$@"
+"$TOP/scripts/kernel.sh" "$kernel"
+cache=$PKTDIFF_CACHE/$kernel
+release=$(<"$cache/release")
+modules=$BUILD/module/$kernel/root/lib/modules/$release
+if [ $module = none ]; then
+	modules=$cache/modules
+elif [ ! -e "$modules/extra/pktdiff.ko" ]; then
+	die "the module is not built for $kernel; run make module-$kernel"
+fi
+[ -z "$output" ] || mkdir -p "$output"
+
+machine=
+work=$(mktemp -d)
+trap clean_up EXIT
+touch "$work/console"
+make_initramfs
+
+status=0
+boot || status=$?
+case $status in
+0) ;;
+124 | 137) give_up 124 "the guest ran past its $limit s" ;;
+*) give_up 125 "QEMU failed" ;;
+esac
+if grep -aqE "$COMPLAINT" "$work/console"; then
+	give_up 125 "the $kernel kernel complained"
+elif [ ! -s "$work/port3" ]; then
+	give_up 125 "the guest stopped before the command ended"
+fi
+exit "$(<"$work/port3")"

@@ -1,0 +1,49 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# What the scripts share. Source it; do not run it.
+
+TOP=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
+: "${PKTDIFF_CACHE:=${XDG_CACHE_HOME:-$HOME/.cache}/pktdiff}"
+export TOP PKTDIFF_CACHE
+
+# Debian keeps depmod, nft and tc off an ordinary user's path.
+PATH=$PATH:/usr/sbin:/sbin
+
+say()
+{
+	echo "${0##*/}: $*" >&2
+}
+
+die()
+{
+	say "$@"
+	exit 2
+}
+
+# What a test may rely on, on the host and in a guest alike.
+export BUILD=$TOP/build
+export KERNEL_SOURCE=$PKTDIFF_CACHE/source
+export KSELFTEST_DIR=$KERNEL_SOURCE/tools/testing/selftests
+
+use_test_environment()
+{
+	export PKTDIFF=${PKTDIFF:-$BUILD/pktdiff}
+	export PYTHONDONTWRITEBYTECODE=1
+
+	# A sanitizer's usual status, 1, is also the CLI's for a difference.
+	export ASAN_OPTIONS=exitcode=99
+	export UBSAN_OPTIONS=exitcode=99:print_stacktrace=1
+	export TSAN_OPTIONS=exitcode=99:halt_on_error=1
+
+	# The system's Python is the one that has the packaged libraries.
+	PATH=$BUILD/selftests/net:$BUILD/selftests/stress:/usr/bin:$PATH
+	PATH=${PKTDIFF%/*}:$PATH
+}
+
+# corpus_of FUZZER: its seed inputs.
+corpus_of()
+{
+	local name=${1##*/}
+
+	echo "$TOP/selftests/fuzz/corpus/${name%_fuzz}"
+}

@@ -1,0 +1,68 @@
+# SPDX-License-Identifier: GPL-2.0
+# Style and static checks. A stamp in build/lint/ spares a file that passed.
+
+SOURCE_DIRS := kmod userspace selftests scripts .ci
+LINTED := $(shell find $(or $(wildcard $(FILES)),$(wildcard $(SOURCE_DIRS))) \
+	-type f ! -name '*.mod.c' ! -path '*/corpus/*')
+LINTED_C := $(filter %.c %.h,$(LINTED))
+LINTED_SH := $(filter %.sh %.bash .ci/run,$(LINTED))
+LINTED_PY := $(filter %.py,$(LINTED))
+TIDIED := $(filter $(PRODUCT_SRC) $(MAIN_SRC) selftests/%.c,$(LINTED))
+
+STAMPS := $(LINTED_C:%=build/lint/%.style) $(TIDIED:%=build/lint/%.tidy) \
+	$(LINTED_SH:%=build/lint/%.shell) $(LINTED_PY:%=build/lint/%.python)
+stamp = @mkdir -p $(@D) && touch $@
+
+.PHONY: lint format lint-files $(KERNELS:%=lint-module-%)
+
+lint:
+	@scripts/setup.sh build lint
+	@scripts/kernel.sh source
+	@$(MAKE) $(PARALLEL) -k -Otarget lint-files \
+		$(if $(filter kmod/%,$(LINTED_C)),$(KERNELS:%=lint-module-%))
+	@echo "lint: clean"
+
+lint-files: $(STAMPS)
+	@:
+
+format:
+	$(Q)$(if $(LINTED_C),clang-format -i $(LINTED_C))
+
+# Advice to use what only the kernel has, or about what compat/ must define.
+NOT_KERNEL := PREFER_KERNEL_TYPES,PREFER_DEFINED_ATTRIBUTE_MACRO,NEW_TYPEDEFS
+NOT_KERNEL := $(NOT_KERNEL),VOLATILE,STRCPY,STRNCPY,STRLCPY,SSCANF_TO_KSTRTO
+NOT_KERNEL := $(NOT_KERNEL),PREFER_ETHER_ADDR_COPY,CONST_STRUCT,SPLIT_STRING
+build/lint/userspace/% build/lint/selftests/%: \
+	CHECKPATCH_FLAGS = --ignore $(NOT_KERNEL)
+build/lint/userspace/compat/%: CHECKPATCH_FLAGS = --ignore \
+	$(NOT_KERNEL),MEMORY_BARRIER,ARRAY_SIZE,INCLUDE_LINUX
+
+build/lint/%.style: % .clang-format .checkpatch.conf
+	$(Q)clang-format --dry-run -Werror $<
+	$(Q)$(KERNEL_SOURCE)/scripts/checkpatch.pl $(CHECKPATCH_FLAGS) -f $<
+	$(stamp)
+
+# The analyser takes minutes over the harness's macros, and learns nothing.
+build/lint/selftests/%.tidy: TIDY_FLAGS = '--checks=-clang-analyzer-*'
+
+build/lint/%.tidy: % .clang-tidy
+	@mkdir -p $(@D)
+	$(Q)$(CC) $(PD_CPPFLAGS) $(TEST_FLAGS) -MM -MP -MT $@ -MF $@.d $<
+	$(Q)clang-tidy --quiet $(TIDY_FLAGS) $< -- $(PD_CPPFLAGS) \
+		$(PD_CFLAGS) $(TEST_FLAGS) >$@.log 2>&1 || ! cat $@.log
+	$(stamp)
+
+build/lint/%.shell: % .shellcheckrc
+	$(Q)shellcheck -f gcc $<
+	$(stamp)
+
+build/lint/%.python: %
+	$(Q)/usr/bin/python3 -m flake8 --max-line-length 80 $<
+	$(stamp)
+
+$(KERNELS:%=lint-module-%): lint-module-%:
+	+@scripts/module.sh --lint $*
+
+TIDY_DEPENDENCIES := $(wildcard $(TIDIED:%=build/lint/%.tidy.d))
+$(TIDY_DEPENDENCIES): ;
+include $(TIDY_DEPENDENCIES)

@@ -1,0 +1,77 @@
+# SPDX-License-Identifier: GPL-2.0
+# Tests, fuzzers and benchmarks, all found by their names.
+
+# pick PATTERNS: the files that match, narrowed to the names in T if it is set.
+pick = $(sort $(foreach file,$(wildcard $(1)), $(if $(T), \
+	$(if $(strip $(foreach name,$(T),$(findstring $(name),$(file)))), \
+	$(file)),$(file))))
+
+# programs VARIANT, PATTERNS: scripts as they are, C files as what they become.
+programs = $(patsubst %.c,build/$(1)/%,$(call pick,$(2)))
+
+PORTABLE_TESTS := $(patsubst %,selftests/unit/%_*test.c, \
+	packet match sketch ring)
+kselftests_in = $(patsubst selftests/%.c,build/selftests/%, \
+	$(call pick,$(foreach dir,$(1), \
+	selftests/$(dir)/*_test.sh selftests/$(dir)/*_test.c)))
+
+unit_TESTS := $(call programs,asan,selftests/unit/*_test.c)
+i686_TESTS := $(call programs,i686,$(PORTABLE_TESTS))
+s390x_TESTS := $(call programs,s390x,$(PORTABLE_TESTS))
+tsan_TESTS := $(call programs,tsan,selftests/unit/ring_*test.c)
+corpus_TESTS := $(call programs,fuzz,selftests/fuzz/*_fuzz.c)
+cli_TESTS := $(call pick,selftests/cli/*_test.sh selftests/cli/*_test.py)
+6.1_TESTS := $(call kselftests_in,net)
+6.12_TESTS := $(6.1_TESTS)
+rt_TESTS := $(6.1_TESTS)
+here_TESTS := $(6.1_TESTS)
+debug_TESTS := $(call kselftests_in,net stress)
+install_TESTS := $(call pick,selftests/install/*_test.sh)
+
+HOST_SUITES := unit i686 s390x tsan corpus
+cli_NEEDS := build/asan/pktdiff cli
+here_NEEDS := cli kselftests
+install_NEEDS := cli
+$(foreach suite,$(HOST_SUITES),$(eval $(suite)_NEEDS := $($(suite)_TESTS)))
+$(foreach suite,$(ALL_KERNELS), \
+	$(eval $(suite)_NEEDS := cli kselftests module-$(suite)))
+
+# The longest go first, so that the others fill the gaps.
+check: SUITES ?= 6.1 6.12 cli $(HOST_SUITES)
+check-debug: SUITES ?= debug rt
+check-install: SUITES ?= install
+CHOSEN = $(foreach suite,$(SUITES),$(if $($(suite)_TESTS),$(suite)))
+
+.PHONY: check check-debug check-install test-setup fuzz bench
+
+test-setup:
+	@scripts/setup.sh $(filter-out lint packaging, \
+		$(notdir $(wildcard scripts/packages/*)))
+	@scripts/kernel.sh source
+
+check check-debug check-install: test-setup
+	$(if $(CHOSEN),,$(error No test matches T="$(T)" SUITES="$(SUITES)"))
+	@$(MAKE) $(PARALLEL) $(foreach suite,$(CHOSEN),$($(suite)_NEEDS))
+	@rm -rf $(CHOSEN:%=build/results/%)
+	@$(MAKE) $(PARALLEL) $(CHOSEN:%=run-%)
+	@awk -f selftests/tally.awk $(CHOSEN:%=build/results/%/*.tap)
+
+run-%:
+	@selftests/run.sh $* $($*_TESTS)
+
+FUZZERS := $(call programs,fuzz,selftests/fuzz/$(FUZZ)*_fuzz.c)
+
+fuzz: test-setup
+	$(if $(FUZZERS),,$(error No fuzzer matches FUZZ="$(FUZZ)"))
+	@$(MAKE) $(PARALLEL) $(FUZZERS)
+	@scripts/fuzz.sh $(or $(SECONDS),60) $(FUZZERS)
+
+BENCHES := $(call programs,release, \
+	$(addprefix selftests/bench/$(BENCH)*_bench.,c py sh))
+
+bench: test-setup
+	$(if $(BENCHES),,$(error No benchmark matches BENCH="$(BENCH)"))
+	@$(MAKE) $(PARALLEL) $(filter build/%,$(BENCHES)) \
+		$(if $(filter-out build/%,$(BENCHES)),cli) \
+		$(if $(filter %.sh,$(BENCHES)),kselftests module)
+	@scripts/bench.sh $(BENCHES)
