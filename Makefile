@@ -40,6 +40,7 @@ PARALLEL = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
 all: cli
 
 cli: build/pktdiff
+	@:
 
 help:
 	@: $(info $(HELP))
@@ -47,5 +48,4 @@ help:
 clean:
 	rm -rf build
 
-include $(addprefix scripts/make/,compile.mk guest.mk test.mk)
--include $(addprefix scripts/make/,lint.mk install.mk)
+include $(addprefix scripts/make/,compile.mk guest.mk test.mk lint.mk install.mk)

@@ -57,6 +57,9 @@ $(eval $(call variant,tsan,$(LIBC_ONLY_SRC),-lm))
 $(eval $(call variant,i686,$(LIBC_ONLY_SRC),-lm))
 $(eval $(call variant,s390x,$(LIBC_ONLY_SRC),-lm))
 
+# The harness ends each test with _exit(), which would skip the leak check.
+build/asan/selftests/%_test.o: PD_CPPFLAGS += -D_exit=exit
+
 build/%.a:
 	@mkdir -p $(@D)
 	$(Q)rm -f $@ && $(AR) rcs $@ $^

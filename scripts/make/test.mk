@@ -31,7 +31,7 @@ install_TESTS := $(call pick,selftests/install/*_test.sh)
 HOST_SUITES := unit i686 s390x tsan corpus
 cli_NEEDS := build/asan/pktdiff cli
 here_NEEDS := cli kselftests
-install_NEEDS := cli
+install_NEEDS := kernel-source
 $(foreach suite,$(HOST_SUITES),$(eval $(suite)_NEEDS := $($(suite)_TESTS)))
 $(foreach suite,$(ALL_KERNELS), \
 	$(eval $(suite)_NEEDS := cli kselftests module-$(suite)))
@@ -42,16 +42,21 @@ check-debug: SUITES ?= debug rt
 check-install: SUITES ?= install
 CHOSEN = $(foreach suite,$(SUITES),$(if $($(suite)_TESTS),$(suite)))
 
-.PHONY: check check-debug check-install test-setup fuzz bench
+.PHONY: check check-debug check-install test-setup install-setup fuzz bench
 
 test-setup:
-	@scripts/setup.sh $(filter-out lint packaging, \
+	@scripts/setup.sh $(filter-out lint packaging check-install, \
 		$(notdir $(wildcard scripts/packages/*)))
 	@scripts/kernel.sh source
 
+install-setup: test-setup
+	@scripts/setup.sh packaging check-install
+	@scripts/kernel.sh 6.1
+
+check-install: install-setup
 check check-debug check-install: test-setup
 	$(if $(CHOSEN),,$(error No test matches T="$(T)" SUITES="$(SUITES)"))
-	@$(MAKE) $(PARALLEL) $(foreach suite,$(CHOSEN),$($(suite)_NEEDS))
+	@$(MAKE) $(PARALLEL) $(sort $(foreach s,$(CHOSEN),$($(s)_NEEDS)))
 	@rm -rf $(CHOSEN:%=build/results/%)
 	@$(MAKE) $(PARALLEL) $(CHOSEN:%=run-%)
 	@awk -f selftests/tally.awk $(CHOSEN:%=build/results/%/*.tap)

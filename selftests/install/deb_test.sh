@@ -1,0 +1,25 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# The Debian packages install, work and go away.
+# shellcheck source=selftests/install/lib.sh
+. "$(dirname "$0")/lib.sh"
+
+prepare()
+{
+	make -s -C "$TOP" deb && cp "$BUILD"/pktdiff*.deb . && download_dkms
+}
+
+in_guest prepare
+
+# Indexing the host's manual pages would take longer than all the rest.
+rm -f /var/lib/man-db/auto-update
+
+ktap_set_plan 6
+check "the packages install" dpkg -i "$WORK"/*.deb
+check "DKMS built the module" built_by_dkms
+check "watch loads the module and finds a loss" loads_itself_and_finds_loss
+check "the unit keeps a monitor" \
+	unit_keeps_a_monitor /lib/systemd/system/pktdiff@.service
+check "the packages are purged" dpkg --purge pktdiff pktdiff-dkms
+check "nothing is left" nothing_is_left
+ktap_finished
