@@ -20,7 +20,9 @@
 	X(ACC8, "acc8", 8)
 
 #define PD_SKETCH_ENUM(id, name, k) PD_SKETCH_##id,
-enum pd_sketch_kind { PD_SKETCH_KINDS(PD_SKETCH_ENUM) PD_SKETCH_KIND_COUNT };
+enum pd_sketch_kind {
+	PD_SKETCH_KINDS(PD_SKETCH_ENUM) PD_SKETCH_KIND_COUNT
+};
 
 #define PD_SKETCH_DEFAULT_WINDOW (1U << 20)
 #define PD_SKETCH_DEFAULT_ERROR (1U << 8)
@@ -34,11 +36,11 @@ struct pd_sketch_params {
 	u64 origin; /* the position of the first packet; may wrap around */
 };
 
-#define PD_SKETCH_DEFAULTS                                  \
-	((struct pd_sketch_params){                         \
-		.kind = PD_SKETCH_HIT,                      \
-		.window = PD_SKETCH_DEFAULT_WINDOW,         \
-		.error = PD_SKETCH_DEFAULT_ERROR,           \
+#define PD_SKETCH_DEFAULTS                          \
+	((struct pd_sketch_params){                 \
+		.kind = PD_SKETCH_HIT,              \
+		.window = PD_SKETCH_DEFAULT_WINDOW, \
+		.error = PD_SKETCH_DEFAULT_ERROR,   \
 	})
 
 enum pd_span_kind {
