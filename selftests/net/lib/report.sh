@@ -1,0 +1,181 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash disable=SC2154 # cases.sh sets via
+# Running pktdiff, and judging what it says.
+#
+# A JSON document becomes the array "report", with keys such as these:
+#
+#	sources.0.seen  causes.unknown  every value, by its path
+#	flows.length    causes.length   the size of every array and object
+#	A.seen          AB.missing      sources and pairs, by their labels
+#	FLOW.unmatched                  flows, by their text
+#	notes                           all of them, joined
+#	status                          the exit status
+
+declare -A report
+
+# shellcheck disable=SC2016 # for jq
+FLATTEN='
+def flat($key):
+	if type == "object" or type == "array" then
+		"\($key).length\t\(length)",
+		(keys_unsorted[] as $k | .[$k] | flat("\($key).\($k)"))
+	else
+		"\($key)\t\(tostring | split("\n") | join(" "))"
+	end;
+(try (fromjson |
+	(keys_unsorted[] as $k | .[$k] | flat($k)),
+	(.sources[]? | objects | flat(.label)),
+	(.pairs[]? | flat(.from + .to)),
+	(.flows[]? | flat(.flow)),
+	"notes\t\(.notes // [] | join(" "))"
+) catch "invalid\t\(tojson)"), "end"'
+
+# One jq serves all the cases, since it takes long to start.
+start_json_reader()
+{
+	mkfifo "$PD_WORK"/json.{in,out}
+	jq --unbuffered -Rr "$FLATTEN" <"$PD_WORK/json.in" \
+		>"$PD_WORK/json.out" &
+	exec {PD_JSON_IN}>"$PD_WORK/json.in" {PD_JSON_OUT}<"$PD_WORK/json.out"
+	export PD_JSON_IN PD_JSON_OUT
+}
+
+# load FILE: fill report from JSON, and check that its verdicts add up.
+load()
+{
+	local text key value
+
+	IFS= read -rd '' text <"$1" || true
+	# Splitting joins the lines far faster than a substitution would.
+	mapfile -t text <<<"$text"
+	echo "${text[*]}" >&"$PD_JSON_IN"
+	report=()
+	while IFS=$'\t' read -ru "$PD_JSON_OUT" key value; do
+		[ "$key" = end ] && break
+		report[$key]=$value
+	done
+	[ ! -v 'report[invalid]' ] || fail "bad JSON: ${report[invalid]}"
+	check_sums
+}
+
+check_sums()
+{
+	local label verdict sum
+
+	for label in {A..H}; do
+		[ -v "report[$label.seen]" ] || break
+		sum=0
+		for verdict in matched unmatched unverified local pending \
+			ignored skipped overflow; do
+			sum=$((sum + report[$label.$verdict]))
+		done
+		check "$label's verdicts" $sum = "${report[$label.seen]}"
+	done
+}
+
+# run ARG...: pktdiff, whatever its status. Sets status; fills "out" and "err".
+run()
+{
+	last_run=$* status=0
+	"${via[@]}" "$PKTDIFF" "$@" >out 2>err || status=$?
+}
+
+show_last_run()
+{
+	[ -n "${last_run:-}" ] || return 0
+	echo "pktdiff $last_run: status $status"
+	cat err
+	jq -c 'del(.. | .histogram?)' out 2>/dev/null | head -c 5000 ||
+		head -c 5000 out
+}
+
+# json COMMAND ARG...: run it with --json, which must not be an error, and load.
+json()
+{
+	run "$1" --json "${@:2}"
+	[[ $status = [013] ]] || fail "pktdiff $1 failed"
+	load out
+	report[status]=$status
+}
+
+# refused REGEX ARG...: pktdiff must exit with 2 and one line that matches.
+refused()
+{
+	local lines
+
+	run "${@:2}"
+	mapfile -t lines <err
+	check "exit status" "$status" = 2
+	check "lines of error" ${#lines[@]} = 1
+	check "the error" "${lines[0]}" '~' "$1"
+}
+
+# start_as NAME SOURCE... [OPTION...]: a monitor, small unless OPTIONs differ.
+start_as()
+{
+	"${via[@]}" "$PKTDIFF" start "$1" "${SMALL[@]}" "${@:2}" >/dev/null
+}
+
+# start SOURCE... [OPTION...]: the monitor called m.
+start()
+{
+	start_as m "$@"
+}
+
+# stop [NAME [OPTION...]]: and load its final report.
+stop()
+{
+	json stop "${1:-m}" --exit-code "${@:2}"
+}
+
+# expect KEY OPERATOR VALUE...: a key that the report lacks reads "absent".
+expect()
+{
+	while [ $# -gt 0 ]; do
+		check "$1" "${report[$1]-absent}" "$2" "$3"
+		shift 3
+	done
+}
+
+# expect_all COUNTER OPERATOR VALUE...: on every source.
+expect_all()
+{
+	local labels=({A..H}) label
+
+	expect sources.length -ge 2
+	while [ $# -gt 0 ]; do
+		for label in "${labels[@]::${report[sources.length]}}"; do
+			expect "$label.$1" "$2" "$3"
+		done
+		shift 3
+	done
+}
+
+# expect_exact A-B B-A: two sources differ by just so much, with no blind spot.
+expect_exact()
+{
+	expect AB.missing = "$1" A.unmatched = "$1"
+	expect BA.missing = "$2" B.unmatched = "$2"
+	expect_all unverified = 0 pending = 0 skipped = 0 overflow = 0
+	expect status = $(($1 + $2 > 0))
+}
+
+# expect_jq FILTER: for what the keys cannot say. It must be true of "out".
+expect_jq()
+{
+	jq -e "$1" out >/dev/null || fail "not true: $1"
+}
+
+# stat_is NAME KEY OPERATOR VALUE: by /proc, for poll. Fills the array "stats".
+declare -A stats
+stat_is()
+{
+	local key value lines line
+
+	mapfile -t lines <"/proc/net/pktdiff/$1/stats"
+	for line in "${lines[@]}"; do
+		key=${line% *} value=${line##* }
+		stats[$key]=$value
+	done
+	holds "${stats[$2]}" "$3" "$4"
+}
