@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Writes pcapng with times in ns. A function that fails prints the error, once
- * for each writer, and leaves a file that ends at a whole block. The caller
+ * Writes pcapng with times in ns. A function that fails records the error with
+ * fail(), and leaves a file that ends at a whole block. The caller
  * ignores SIGPIPE.
  */
 #ifndef _PD_WRITER_H

@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The numbers of the pcapng format, for reading and writing. */
+#ifndef _PD_PCAPNG_H
+#define _PD_PCAPNG_H
+
+#define PCAPNG_BYTE_ORDER 0x1a2b3c4d
+#define PCAPNG_VERSION 1
+
+/* A block is its type, its length, its body, and its length again. */
+#define PCAPNG_BLOCK_HEAD 8
+#define PCAPNG_BLOCK_OVERHEAD 12
+
+enum pcapng_block {
+	PCAPNG_INTERFACE = 1,
+	PCAPNG_OLD_PACKET = 2,
+	PCAPNG_SIMPLE_PACKET = 3,
+	PCAPNG_STATISTICS = 5,
+	PCAPNG_PACKET = 6,
+	PCAPNG_JOURNAL = 9,
+	PCAPNG_CUSTOM = 0xbad,
+	PCAPNG_SECTION = 0x0a0d0d0a,
+	PCAPNG_CUSTOM_LOCAL = 0x40000bad,
+};
+
+enum pcapng_option {
+	PCAPNG_OPT_END = 0,
+	PCAPNG_OPT_COMMENT = 1,
+
+	PCAPNG_SHB_USERAPPL = 4,
+
+	PCAPNG_IF_NAME = 2,
+	PCAPNG_IF_TSRESOL = 9,
+	PCAPNG_IF_FCSLEN = 13,
+	PCAPNG_IF_TSOFFSET = 14,
+
+	PCAPNG_EPB_FLAGS = 2,
+	PCAPNG_EPB_DROPCOUNT = 4,
+
+	PCAPNG_ISB_STARTTIME = 2,
+	PCAPNG_ISB_ENDTIME = 3,
+	PCAPNG_ISB_IFDROP = 5,
+	PCAPNG_ISB_OSDROP = 7,
+};
+
+/* if_tsresol is a negative power of ten or, with this bit, of two. */
+#define PCAPNG_BINARY 0x80
+#define PCAPNG_MICROSECONDS 6
+#define PCAPNG_NANOSECONDS 9
+
+#endif
