@@ -51,10 +51,7 @@ struct live_monitor {
 int live_get(struct live *live, const char *name, struct live_monitor *mon);
 void live_monitor_release(struct live_monitor *mon);
 
-/*
- * All monitors of this namespace, oldest first; none if the module is installed
- * but not loaded. Free the array with live_list_free().
- */
+/* All monitors of this namespace, oldest first. */
 int live_list(struct live *live, struct live_monitor **mons, size_t *count);
 void live_list_free(struct live_monitor *mons, size_t count);
 
@@ -73,7 +70,7 @@ struct live_cursor {
 
 /* The losses from @cursor up to the latest at the time of the call. */
 int live_log(struct live *live, const char *name, struct live_cursor *cursor,
-	     report_packet_fn *fn, void *ctx);
+	     report_packet_fn fn, void *ctx);
 
 /*
  * As pd_sketch_top() and pd_sketch_freq(). On -ERANGE the message says how far
@@ -99,7 +96,7 @@ int live_events_fd(const struct live_events *events);
  * What the socket dropped is fetched from the log; *@missed grows by the number
  * that had left that too, before @fn sees the loss that follows them.
  */
-int live_events_read(struct live_events *events, report_packet_fn *fn, void *ctx,
+int live_events_read(struct live_events *events, report_packet_fn fn, void *ctx,
 		     u64 *missed);
 
 /* The monitor has stopped, and every loss was handed over or counted missed. */

@@ -1,0 +1,686 @@
+# SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note
+
+name: pktdiff
+protocol: genetlink
+uapi-header: pktdiff.h
+
+doc: |
+  Compare the packets on two to eight sources. Times are nanoseconds since the
+  epoch. Sources are numbered from 0 for A.
+
+definitions:
+  - name: max-message
+    type: const
+    value: 24576
+    doc: No message from the module is longer.
+  - name: max-filter-text
+    type: const
+    value: 4095
+  - name: max-spans
+    type: const
+    value: 32
+  - name: max-top
+    type: const
+    value: 65536
+  - name: state
+    type: enum
+    entries: [starting, running, stopping, stopped]
+  - name: direction
+    type: flags
+    entries: [in, out]
+  - name: caveat
+    type: flags
+    doc: Reasons to distrust a source.
+    entries: [gone, xdp, tc, offload]
+  - name: match
+    type: enum
+    entries: [packet, nat, frame]
+  - name: egress
+    type: enum
+    entries: [wire, hook]
+  - name: sketch
+    type: enum
+    entries: [hit, acc1, acc2, acc4, acc8]
+  - name: field
+    type: enum
+    doc: What a path may rewrite.
+    entries: [mac, vlan, ttl, dscp, ecn, mss, addr, port, seq, ipid, payload]
+  - name: span-kind
+    type: enum
+    entries: [all, time, recent]
+  - name: link
+    type: enum
+    doc: The header that packet bytes start with.
+    entries: [ether, none]
+
+attribute-sets:
+  - name: pktdiff
+    attributes:
+      - name: id
+        type: u64
+        doc: |
+          Never reused while the module is loaded. In a request it is optional,
+          and must be that of the named monitor. It is the first attribute of
+          every notification.
+      - name: name
+        type: string
+      - name: owned
+        type: flag
+        doc: The monitor is removed when the socket that started it closes.
+      - name: state
+        type: u32
+        enum: state
+      - name: options
+        type: nest
+        nested-attributes: option
+      - name: source
+        type: nest
+        nested-attributes: source
+        multi-attr: true
+        doc: In the order A, B, C.
+      - name: filter
+        type: binary
+        doc: An array of struct sock_filter, for Ethernet frames.
+      - name: filter-text
+        type: string
+        doc: What the filter was compiled from, for reports.
+      - name: gauges
+        type: nest
+        nested-attributes: gauge
+      - name: pair
+        type: nest
+        nested-attributes: pair
+        multi-attr: true
+      - name: rewrite
+        type: nest
+        nested-attributes: rewrite
+        multi-attr: true
+      - name: cause
+        type: nest
+        nested-attributes: cause
+        multi-attr: true
+      - name: seen-by
+        type: nest
+        nested-attributes: seen-by
+        multi-attr: true
+      - name: log-first
+        type: u64
+        doc: The number of the first loss. Numbers wrap.
+      - name: log-next
+        type: u64
+        doc: The number that the next loss will have.
+      - name: log-forgotten
+        type: u64
+        doc: The latest time of a loss that has left the log.
+      - name: seq
+        type: u64
+        doc: The number of a loss.
+      - name: with-bytes
+        type: flag
+      - name: packet
+        type: nest
+        nested-attributes: packet
+      - name: loss-flow
+        type: nest
+        nested-attributes: loss-flow
+      - name: flow
+        type: nest
+        nested-attributes: flow
+      - name: span
+        type: nest
+        nested-attributes: span
+        multi-attr: true
+      - name: of
+        type: u32
+        doc: The source to query, from 0.
+      - name: limit
+        type: u32
+        doc: The most flows to list.
+      - name: floor
+        type: u64
+        doc: Every flow with more packets than this is listed.
+      - name: count
+        type: nest
+        nested-attributes: count
+        multi-attr: true
+
+  - name: option
+    attributes:
+      - name: max-delay
+        type: u64
+        doc: How far apart two copies may be, in ns; 0 is no limit.
+      - name: match
+        type: u64
+        enum: match
+        doc: As --match.
+      - name: ignore-ipid
+        type: u64
+        doc: As --ignore ipid.
+      - name: ignore-seq
+        type: u64
+        doc: As --ignore seq.
+      - name: egress
+        type: u64
+        enum: egress
+        doc: As --egress.
+      - name: decap
+        type: u64
+        doc: As --decap.
+      - name: control
+        type: u64
+        doc: As --control.
+      - name: dedup
+        type: u64
+        doc: Ignore a repeat on one source within this many ns.
+      - name: verify
+        type: u64
+        doc: As --verify.
+      - name: snaplen
+        type: u64
+        doc: As --snaplen.
+      - name: promisc
+        type: u64
+        doc: As --promisc.
+      - name: sample
+        type: u64
+        doc: As --sample.
+      - name: shed
+        type: u64
+        doc: 0 overflows under overload, where 1 samples.
+      - name: table
+        type: u64
+        doc: As --table.
+      - name: ring
+        type: u64
+        doc: As --ring.
+      - name: workers
+        type: u64
+        doc: 0 is one for every four CPUs.
+      - name: sketch
+        type: u64
+        enum: sketch
+        doc: As --sketch.
+      - name: window
+        type: u64
+        doc: As --window.
+      - name: error
+        type: u64
+        doc: The window times epsilon, in packets.
+      - name: origin
+        type: u64
+        doc: Where loss numbers and sketch positions start.
+
+  - name: source
+    attributes:
+      - name: label
+        type: string
+        doc: What reports call it; by default its interfaces.
+      - name: ifname
+        type: string
+        multi-attr: true
+      - name: directions
+        type: u32
+        enum: direction
+        doc: Both by default.
+      - name: netns-fd
+        type: u32
+      - name: netns-pid
+        type: u32
+      - name: counters
+        type: nest
+        nested-attributes: counter
+      - name: gauges
+        type: nest
+        nested-attributes: source-gauge
+      - name: reach
+        type: nest
+        nested-attributes: reach
+
+  - name: counter
+    attributes:
+      - name: seen
+        type: u64
+        doc: Packets seen.
+      - name: matched
+        type: u64
+        doc: Packets that were on every source.
+      - name: unmatched
+        type: u64
+        doc: Packets proved absent from another source.
+      - name: unverified
+        type: u64
+        doc: Packets whose partner may have been missed.
+      - name: local
+        type: u64
+        doc: Packets that this host sent or received.
+      - name: pending
+        type: u64
+        doc: Packets awaiting a verdict.
+      - name: ignored
+        type: u64
+        doc: Packets excluded from the comparison.
+      - name: skipped
+        type: u64
+        doc: Packets left out by sampling or shedding.
+      - name: overflow
+        type: u64
+        doc: Packets that met a full ring.
+      - name: control
+        type: u64
+        doc: Packets ignored as control traffic.
+      - name: deduped
+        type: u64
+        doc: Packets ignored as repeats.
+      - name: evicted
+        type: u64
+        doc: Packets unverified because the table was full.
+      - name: uncovered
+        type: u64
+        doc: Packets unverified at the edge of coverage.
+      - name: opaque
+        type: u64
+        doc: Packets whose wire form could not be worked out.
+      - name: malformed
+        type: u64
+        doc: Packets compared by their bytes.
+      - name: tunnelled
+        type: u64
+        doc: Packets in a tunnel.
+      - name: aggregated
+        type: u64
+        doc: Packets seen as part of an aggregate.
+      - name: fragments
+        type: u64
+        doc: Packets that were IP fragments.
+      - name: lost-weight
+        type: u64
+        doc: Unmatched packets, scaled for sampling.
+      - name: lost-variance
+        type: u64
+        doc: Variance of lost_weight.
+      - name: blind-weight
+        type: u64
+        doc: Unverified packets, scaled.
+      - name: overflow-weight
+        type: u64
+        doc: Overflowed packets, scaled.
+
+  - name: gauge
+    attributes:
+      - name: started
+        type: u64
+        doc: When counting began, since the epoch, in ns.
+      - name: elapsed
+        type: u64
+        doc: How long packets have been counted, in ns.
+      - name: table-used
+        type: u64
+        doc: Entries in the difference set.
+      - name: table-size
+        type: u64
+        doc: Entries that the set can hold.
+      - name: ring-size
+        type: u64
+        doc: Records that a ring can hold.
+      - name: workers
+        type: u64
+        doc: Worker threads.
+      - name: memory
+        type: u64
+        doc: Memory allocated.
+      - name: shed-all
+        type: u64
+        doc: All flows are shed to one packet in this many.
+      - name: shed-heavy
+        type: u64
+        doc: The same for heavy flows.
+      - name: shed-all-peak
+        type: u64
+        doc: The highest shed_all so far.
+      - name: shed-heavy-peak
+        type: u64
+        doc: The highest shed_heavy so far.
+
+  - name: source-gauge
+    attributes:
+      - name: rate
+        type: u64
+        doc: Packets a second, of late.
+      - name: ring-peak
+        type: u64
+        doc: Most records that a ring has held.
+      - name: caveats
+        type: u64
+        enum: caveat
+        doc: Mask of reasons to distrust the source.
+
+  - name: reach
+    attributes:
+      - name: total
+        type: u64
+        doc: Packets that the sketch has counted.
+      - name: packets
+        type: u64
+        doc: How many of them a span can cover.
+      - name: oldest
+        type: u64
+        doc: The earliest time that a span can start at.
+      - name: newest
+        type: u64
+      - name: complete
+        type: flag
+        doc: No span is too old.
+
+  - name: pair
+    attributes:
+      - name: from
+        type: u32
+      - name: to
+        type: u32
+      - name: missing
+        type: u64
+        doc: Packets proved to be on from and not on to.
+      - name: reordered
+        type: u64
+      - name: burst
+        type: u64
+        doc: Most consecutive packets that one flow lost.
+      - name: delays
+        type: u64
+        doc: Packets that both saw, from first.
+      - name: delay-min
+        type: u64
+      - name: delay-p50
+        type: u64
+      - name: delay-p99
+        type: u64
+      - name: delay-max
+        type: u64
+      - name: bucket
+        type: nest
+        nested-attributes: bucket
+        multi-attr: true
+        doc: The buckets of the histogram that are not empty.
+
+  - name: bucket
+    attributes:
+      - name: floor
+        type: u64
+        doc: The least delay in it, in ns.
+      - name: count
+        type: u64
+
+  - name: rewrite
+    attributes:
+      - name: field
+        type: u32
+        enum: field
+      - name: count
+        type: u64
+      - name: change
+        type: nest
+        nested-attributes: change
+        multi-attr: true
+        doc: The commonest changes.
+
+  - name: change
+    attributes:
+      - name: from
+        type: binary
+        doc: |
+          An address; two MAC addresses, the destination first; two big-endian
+          u16 VLAN IDs, each with 0x1000 if the tag is there; or else a big-
+          endian u32.
+      - name: to
+        type: binary
+      - name: count
+        type: u64
+        doc: An estimate, good for ranking.
+
+  - name: cause
+    attributes:
+      - name: name
+        type: string
+      - name: location
+        type: string
+        doc: The kernel function that dropped the packets.
+      - name: count
+        type: u64
+
+  - name: seen-by
+    attributes:
+      - name: sources
+        type: u32
+        doc: A mask, with A as bit 0.
+      - name: count
+        type: u64
+        doc: Unmatched packets that were on just these.
+
+  - name: flow
+    attributes:
+      - name: src
+        type: binary
+        display-hint: ipv6
+        doc: 4 or 16 bytes.
+      - name: dst
+        type: binary
+        display-hint: ipv6
+      - name: proto
+        type: u8
+      - name: sport
+        type: u16
+        byte-order: big-endian
+      - name: dport
+        type: u16
+        byte-order: big-endian
+      - name: ethertype
+        type: u16
+        byte-order: big-endian
+        doc: All that a flow has when it is not IP.
+
+  - name: packet
+    attributes:
+      - name: flow
+        type: nest
+        nested-attributes: flow
+      - name: time
+        type: u64
+      - name: len
+        type: u32
+        doc: The IP length, or else the frame's.
+      - name: source
+        type: u32
+      - name: missing
+        type: u32
+        doc: The mask of the sources that lack it.
+      - name: last
+        type: flag
+        doc: This is the latest copy of the packet.
+      - name: cause
+        type: string
+      - name: location
+        type: string
+      - name: frame-len
+        type: u32
+      - name: link
+        type: u32
+        enum: link
+      - name: bytes
+        type: binary
+
+  - name: loss-flow
+    attributes:
+      - name: flow
+        type: nest
+        nested-attributes: flow
+      - name: source
+        type: u32
+      - name: unmatched
+        type: u64
+      - name: last
+        type: u64
+        doc: Those that were the latest copy of their packet.
+      - name: seen
+        type: nest
+        nested-attributes: count
+      - name: cause
+        type: string
+      - name: mixed
+        type: flag
+        doc: There were other causes too.
+      - name: inexact
+        type: flag
+        doc: The counts are lower bounds.
+
+  - name: span
+    attributes:
+      - name: kind
+        type: u32
+        enum: span-kind
+      - name: from
+        type: u64
+        doc: A time, or a position from 1 for the most recent packet.
+      - name: to
+        type: u64
+        doc: Included, like from.
+
+  - name: count
+    attributes:
+      - name: low
+        type: u64
+      - name: estimate
+        type: u64
+      - name: high
+        type: u64
+      - name: source
+        type: u32
+      - name: span
+        type: u32
+        doc: Its position in the request, from 0.
+
+operations:
+  list:
+    - name: start
+      doc: Start a monitor. Returns once its taps are live.
+      attribute-set: pktdiff
+      flags: [admin-perm]
+      do:
+        request:
+          attributes: [name, owned, options, source, filter, filter-text]
+
+    - name: stop
+      doc: Settle every verdict. The monitor stays readable.
+      attribute-set: pktdiff
+      flags: [admin-perm]
+      do:
+        request:
+          attributes: [id, name]
+
+    - name: remove
+      doc: Stop a monitor at once and free it.
+      attribute-set: pktdiff
+      flags: [admin-perm]
+      do:
+        request:
+          attributes: [id, name]
+
+    - name: get
+      doc: The counters of one monitor, or of all in the namespace.
+      attribute-set: pktdiff
+      flags: [admin-perm]
+      do:
+        request:
+          attributes: [id, name]
+        reply:
+          attributes: [id, name, owned, state, options, source, filter-text,
+            gauges, pair, rewrite, log-first, log-next, log-forgotten]
+      dump:
+        reply:
+          attributes: [id, name, owned, state, options, source, filter-text,
+            gauges, pair, rewrite, log-first, log-next, log-forgotten]
+
+    - name: report-get
+      doc: |
+        One snapshot in several messages. The first is as from get; the rest
+        hold histograms, changes, causes and seen-by.
+      attribute-set: pktdiff
+      flags: [admin-perm]
+      dump:
+        request:
+          attributes: [id, name]
+        reply:
+          attributes: [id, name, owned, state, options, source, filter-text,
+            gauges, pair, rewrite, log-first, log-next, log-forgotten, cause,
+            seen-by]
+
+    - name: flow-get
+      doc: The flows that have unmatched packets.
+      attribute-set: pktdiff
+      flags: [admin-perm]
+      dump:
+        request:
+          attributes: [id, name]
+        reply:
+          attributes: [loss-flow]
+
+    - name: log-get
+      doc: |
+        The losses from seq on, oldest first. The last message says where the
+        log ended.
+      attribute-set: pktdiff
+      flags: [admin-perm]
+      dump:
+        request:
+          attributes: [id, name, seq, with-bytes]
+        reply:
+          attributes: [id, name, state, log-next, seq, packet]
+
+    - name: pending-get
+      doc: The packets that await a verdict.
+      attribute-set: pktdiff
+      flags: [admin-perm]
+      dump:
+        request:
+          attributes: [id, name]
+        reply:
+          attributes: [packet]
+
+    - name: top-get
+      doc: |
+        The heaviest flows of a source. The first message has the floor and the
+        count of all packets.
+      attribute-set: pktdiff
+      flags: [admin-perm]
+      dump:
+        request:
+          attributes: [id, name, span, of, limit]
+        reply:
+          attributes: [floor, flow, count]
+
+    - name: freq-get
+      doc: A flow's count on every source in up to 32 spans.
+      attribute-set: pktdiff
+      flags: [admin-perm]
+      do:
+        request:
+          attributes: [id, name, flow, span]
+        reply:
+          attributes: [count]
+
+    - name: loss-ntf
+      doc: A loss, with its bytes if the monitor keeps them.
+      attribute-set: pktdiff
+      mcgrp: events
+      event:
+        attributes: [id, name, seq, packet]
+
+    - name: state-ntf
+      doc: A monitor has stopped, or has losses that only log-get may tell.
+      attribute-set: pktdiff
+      mcgrp: events
+      event:
+        attributes: [id, name, state, log-next]
+
+mcast-groups:
+  list:
+    - name: events

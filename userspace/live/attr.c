@@ -1,0 +1,128 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Reading attributes, from a module of any version. */
+#include <stdio.h>
+#include <string.h>
+
+#include "live/link.h"
+
+static const struct nlattr *attr_checked(const void *start, const void *end)
+{
+	int room = (int)((const char *)end - (const char *)start);
+
+	return mnl_attr_ok(start, room) ? start : NULL;
+}
+
+const void *attr_end(const struct nlattr *attr)
+{
+	return (const char *)attr + attr->nla_len;
+}
+
+const struct nlattr *attr_first(const struct nlmsghdr *nlh)
+{
+	return attr_checked(mnl_nlmsg_get_payload_offset(nlh, GENL_HDRLEN),
+			    mnl_nlmsg_get_payload_tail(nlh));
+}
+
+const struct nlattr *attr_first_nested(const struct nlattr *nest)
+{
+	if (!nest)
+		return NULL;
+	return attr_checked(mnl_attr_get_payload(nest), attr_end(nest));
+}
+
+const struct nlattr *attr_next(const struct nlattr *attr, const void *end)
+{
+	return attr_checked(mnl_attr_next(attr), end);
+}
+
+static void attrs_add(struct attrs *attrs, const struct nlattr *attr)
+{
+	if (mnl_attr_get_type(attr) < ARRAY_SIZE(attrs->at))
+		attrs->at[mnl_attr_get_type(attr)] = attr;
+}
+
+struct attrs attrs_of(const struct nlmsghdr *nlh)
+{
+	struct attrs attrs = {};
+
+	attrs_for_each(attr, nlh)
+		attrs_add(&attrs, attr);
+	return attrs;
+}
+
+struct attrs attrs_in(const struct nlattr *nest)
+{
+	struct attrs attrs = {};
+
+	attrs_for_each_nested(attr, nest)
+		attrs_add(&attrs, attr);
+	return attrs;
+}
+
+size_t attr_copy(void *buf, size_t size, const struct nlattr *attr)
+{
+	if (!attr || mnl_attr_get_payload_len(attr) > size)
+		return 0;
+	memcpy(buf, mnl_attr_get_payload(attr), mnl_attr_get_payload_len(attr));
+	return mnl_attr_get_payload_len(attr);
+}
+
+u32 attr_u32(const struct nlattr *attr)
+{
+	u32 value;
+
+	return attr_copy(&value, sizeof(value), attr) == sizeof(value) ? value :
+									 0;
+}
+
+u64 attr_u64(const struct nlattr *attr)
+{
+	u64 value;
+
+	return attr_copy(&value, sizeof(value), attr) == sizeof(value) ? value :
+									 0;
+}
+
+const char *attr_string(const struct nlattr *attr)
+{
+	if (!attr || mnl_attr_validate(attr, MNL_TYPE_NUL_STRING))
+		return "";
+	return mnl_attr_get_str(attr);
+}
+
+void attr_text(char *buf, size_t size, const struct nlattr *attr)
+{
+	snprintf(buf, size, "%s", attr_string(attr));
+}
+
+struct pd_flow attr_flow(const struct nlattr *nest)
+{
+	struct attrs a = attrs_in(nest);
+	struct pd_flow flow = {};
+	size_t len;
+
+	len = attr_copy(flow.src, sizeof(flow.src), a.at[PKTDIFF_A_FLOW_SRC]);
+	if (!len) {
+		attr_copy(&flow.dport, sizeof(flow.dport),
+			  a.at[PKTDIFF_A_FLOW_ETHERTYPE]);
+		return flow;
+	}
+	flow.family = len == 4 ? PD_FAMILY_IPV4 : PD_FAMILY_IPV6;
+	flow.has_ports = !!a.at[PKTDIFF_A_FLOW_SPORT];
+	attr_copy(flow.dst, sizeof(flow.dst), a.at[PKTDIFF_A_FLOW_DST]);
+	attr_copy(&flow.proto, sizeof(flow.proto), a.at[PKTDIFF_A_FLOW_PROTO]);
+	attr_copy(&flow.sport, sizeof(flow.sport), a.at[PKTDIFF_A_FLOW_SPORT]);
+	attr_copy(&flow.dport, sizeof(flow.dport), a.at[PKTDIFF_A_FLOW_DPORT]);
+	return flow;
+}
+
+struct pd_count attr_count(const struct nlattr *nest)
+{
+	struct attrs a = attrs_in(nest);
+
+	return (struct pd_count){
+		.low = attr_u64(a.at[PKTDIFF_A_COUNT_LOW]),
+		.estimate = attr_u64(a.at[PKTDIFF_A_COUNT_ESTIMATE]),
+		.high = attr_u64(a.at[PKTDIFF_A_COUNT_HIGH]),
+	};
+}

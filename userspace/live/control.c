@@ -1,0 +1,188 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Starting, stopping and removing monitors. */
+#include <linux/filter.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "live/link.h"
+#include "live/source.h"
+
+struct start {
+	struct source source[PD_MAX_SOURCES];
+	int netns[PD_MAX_SOURCES]; /* descriptors, or -1 */
+	u32 sources;
+};
+
+static int start_check(const struct live_request *request)
+{
+	if (strlen(request->name) >= PD_NAME_SIZE)
+		return link_fail(
+			-EINVAL,
+			"the name '%s' is too long; use 1 to %d characters from A-Za-z0-9_-",
+			request->name, PD_NAME_SIZE - 1);
+	if (request->num_sources > PD_MAX_SOURCES)
+		return link_fail(-EINVAL,
+				 "%u sources are too many; give at most %d",
+				 request->num_sources, PD_MAX_SOURCES);
+	if (request->filter_len > PD_MAX_FILTER)
+		return link_fail(
+			-EINVAL,
+			"--filter compiles to %u instructions; simplify it to at most %d",
+			request->filter_len, PD_MAX_FILTER);
+	return 0;
+}
+
+static int start_resolve(struct start *start, const char *text)
+{
+	struct source *source = &start->source[start->sources];
+	int err = source_parse(source, text, netns_has_interface);
+	int fd;
+
+	if (err)
+		return err;
+	fd = source->netns[0] ? netns_open(source->netns) : -1;
+	if (fd >= 0 || !source->netns[0]) {
+		start->netns[start->sources++] = fd;
+		return 0;
+	}
+	if (errno == EACCES || errno == EPERM)
+		return link_no_privilege();
+	return link_fail(
+		-ENODEV,
+		"no network namespace '%s', in source '%s'; give a name from 'ip netns list' or the PID of a process",
+		source->netns, text);
+}
+
+static void start_put_source(struct nlmsghdr *nlh, const char *label,
+			     const struct source *source, int netns)
+{
+	struct nlattr *nest = mnl_attr_nest_start(nlh, PKTDIFF_A_SOURCE);
+
+	mnl_attr_put_strz(nlh, PKTDIFF_A_SOURCE_LABEL, label);
+	mnl_attr_put_u32(nlh, PKTDIFF_A_SOURCE_DIRECTIONS, source->directions);
+	for (u32 i = 0; i < source->members; i++)
+		mnl_attr_put_strz(nlh, PKTDIFF_A_SOURCE_IFNAME,
+				  source->ifnames[i]);
+	if (netns >= 0)
+		mnl_attr_put_u32(nlh, PKTDIFF_A_SOURCE_NETNS_FD, netns);
+	mnl_attr_nest_end(nlh, nest);
+}
+
+/* Defaults are left out, so that an older module takes all that it can do. */
+static const struct nlattr *start_put_options(struct nlmsghdr *nlh,
+					      const struct pd_config *config)
+{
+	struct nlattr *nest = mnl_attr_nest_start(nlh, PKTDIFF_A_OPTIONS);
+
+#define PUT(member, NAME, flag, usual, ...) \
+	{ PKTDIFF_A_OPTION_##NAME, config->member, usual },
+	const struct {
+		u16 type;
+		u64 value;
+		u64 usual;
+	} options[] = { PD_OPTIONS(PUT) };
+#undef PUT
+
+	for (size_t i = 0; i < ARRAY_SIZE(options); i++)
+		if (options[i].value != options[i].usual)
+			mnl_attr_put_u64(nlh, options[i].type,
+					 options[i].value);
+	mnl_attr_nest_end(nlh, nest);
+	return nest;
+}
+
+static void start_put_filter(struct nlmsghdr *nlh,
+			     const struct live_request *request)
+{
+	char text[PKTDIFF_MAX_FILTER_TEXT + 1];
+
+	if (request->filter)
+		mnl_attr_put(nlh, PKTDIFF_A_FILTER,
+			     request->filter_len * sizeof(*request->filter),
+			     request->filter);
+	if (!request->filter_text)
+		return;
+
+	/* The text is only for reports, so a long one is no reason to refuse. */
+	if (snprintf(text, sizeof(text), "%s", request->filter_text) >
+	    PKTDIFF_MAX_FILTER_TEXT)
+		memcpy(text + sizeof(text) - sizeof("..."), "...",
+		       sizeof("..."));
+	mnl_attr_put_strz(nlh, PKTDIFF_A_FILTER_TEXT, text);
+}
+
+static int start_explain(struct live *live, const struct nlattr *options)
+{
+#define FLAG(member, NAME, flag, ...) [PKTDIFF_A_OPTION_##NAME] = (flag),
+	static const char *const flags[] = { PD_OPTIONS(FLAG) };
+#undef FLAG
+
+	attrs_for_each_nested(attr, options) {
+		if ((const char *)attr == live->request + live->offset)
+			return link_fail(
+				-EOPNOTSUPP,
+				"the loaded module is too old for %s; leave that out, or upgrade the module and run 'modprobe -r pktdiff'",
+				flags[mnl_attr_get_type(attr)]);
+	}
+
+	/* Here ENOENT is not about the monitor's name. */
+	live->name = NULL;
+	return link_explain(live);
+}
+
+static int start_send(struct live *live, const struct live_request *request,
+		      const struct start *start)
+{
+	const struct nlattr *options;
+	struct nlmsghdr *nlh;
+	int err;
+
+	err = link_request(live, PKTDIFF_CMD_START, 0, request->name, &nlh);
+	if (err)
+		return err;
+	if (request->owned)
+		mnl_attr_put(nlh, PKTDIFF_A_OWNED, 0, "");
+	options = start_put_options(nlh, &request->config);
+	for (u32 i = 0; i < start->sources; i++)
+		start_put_source(nlh, request->sources[i], &start->source[i],
+				 start->netns[i]);
+	start_put_filter(nlh, request);
+
+	err = link_exchange(live, NULL, NULL);
+	return live->refusal ? start_explain(live, options) : err;
+}
+
+int live_start(struct live *live, const struct live_request *request)
+{
+	int err = start_check(request);
+	struct start start = {};
+
+	for (u32 i = 0; !err && i < request->num_sources; i++)
+		err = start_resolve(&start, request->sources[i]);
+	if (!err)
+		err = start_send(live, request, &start);
+
+	for (u32 i = 0; i < start.sources; i++)
+		if (start.netns[i] >= 0)
+			close(start.netns[i]);
+	return err;
+}
+
+static int control(struct live *live, u8 cmd, const char *name)
+{
+	struct nlmsghdr *nlh;
+
+	return link_request(live, cmd, 0, name, &nlh) ?:
+		       link_call(live, NULL, NULL);
+}
+
+int live_stop(struct live *live, const char *name)
+{
+	return control(live, PKTDIFF_CMD_STOP, name);
+}
+
+int live_remove(struct live *live, const char *name)
+{
+	return control(live, PKTDIFF_CMD_REMOVE, name);
+}

@@ -1,0 +1,173 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Dumps of losing flows, of pending packets and of the log of losses. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "live/link.h"
+
+struct sink {
+	report_packet_fn fn;
+	void *ctx;
+};
+
+static int parse_flow(void *ctx, const struct nlmsghdr *nlh)
+{
+	struct attrs top = attrs_of(nlh);
+	struct attrs a = attrs_in(top.at[PKTDIFF_A_LOSS_FLOW]);
+	u32 source = attr_u32(a.at[PKTDIFF_A_LOSS_FLOW_SOURCE]);
+	struct report *report = ctx;
+	struct report_flow *flow;
+
+	if (!top.at[PKTDIFF_A_LOSS_FLOW] || source >= report->sources)
+		return 0;
+	flow = report_add_flow(report);
+	flow->flow = attr_flow(a.at[PKTDIFF_A_LOSS_FLOW_FLOW]);
+	flow->source = source;
+	flow->seen = attr_count(a.at[PKTDIFF_A_LOSS_FLOW_SEEN]);
+	flow->unmatched = attr_u64(a.at[PKTDIFF_A_LOSS_FLOW_UNMATCHED]);
+	flow->last = attr_u64(a.at[PKTDIFF_A_LOSS_FLOW_LAST]);
+	flow->mixed = a.at[PKTDIFF_A_LOSS_FLOW_MIXED];
+	flow->inexact = a.at[PKTDIFF_A_LOSS_FLOW_INEXACT];
+	attr_text(flow->cause, sizeof(flow->cause),
+		  a.at[PKTDIFF_A_LOSS_FLOW_CAUSE]);
+	return 0;
+}
+
+int live_flows(struct live *live, struct report *report)
+{
+	struct nlmsghdr *nlh;
+
+	return link_request(live, PKTDIFF_CMD_FLOW_GET, NLM_F_DUMP, report->name, &nlh) ?:
+		       link_call(live, parse_flow, report);
+}
+
+static struct pd_snap *parse_snap(const struct attrs *a)
+{
+	const struct nlattr *bytes = a->at[PKTDIFF_A_PACKET_BYTES];
+	struct pd_snap *snap;
+	size_t len;
+
+	if (!bytes)
+		return NULL;
+	len = mnl_attr_get_payload_len(bytes);
+	snap = xcalloc(1, sizeof(*snap) + len);
+	snap->frame_len = attr_u32(a->at[PKTDIFF_A_PACKET_FRAME_LEN]);
+	snap->link = attr_u32(a->at[PKTDIFF_A_PACKET_LINK]);
+	snap->kept = attr_copy(snap->bytes, len, bytes);
+	return snap;
+}
+
+static int deliver(const struct nlattr *nest, bool pending, report_packet_fn fn,
+		   void *ctx)
+{
+	struct attrs a = attrs_in(nest);
+	struct pd_snap *snap = parse_snap(&a);
+	struct report_packet packet = {
+		.flow = attr_flow(a.at[PKTDIFF_A_PACKET_FLOW]),
+		.time = attr_u64(a.at[PKTDIFF_A_PACKET_TIME]),
+		.len = attr_u32(a.at[PKTDIFF_A_PACKET_LEN]),
+		.source = attr_u32(a.at[PKTDIFF_A_PACKET_SOURCE]),
+		.missing = attr_u32(a.at[PKTDIFF_A_PACKET_MISSING]),
+		.last = a.at[PKTDIFF_A_PACKET_LAST],
+		.pending = pending,
+		.snap = snap,
+	};
+	int err;
+
+	attr_text(packet.cause, sizeof(packet.cause),
+		  a.at[PKTDIFF_A_PACKET_CAUSE]);
+	attr_text(packet.location, sizeof(packet.location),
+		  a.at[PKTDIFF_A_PACKET_LOCATION]);
+	if (pending)
+		snprintf(packet.cause, sizeof(packet.cause), "unknown");
+	err = fn(ctx, &packet);
+	free(snap);
+	return err;
+}
+
+static int parse_pending(void *ctx, const struct nlmsghdr *nlh)
+{
+	const struct nlattr *nest = attrs_of(nlh).at[PKTDIFF_A_PACKET];
+	const struct sink *sink = ctx;
+
+	return nest ? deliver(nest, true, sink->fn, sink->ctx) : 0;
+}
+
+int live_pending(struct live *live, const char *name, report_packet_fn fn,
+		 void *ctx)
+{
+	struct sink sink = { fn, ctx };
+	struct nlmsghdr *nlh;
+
+	return link_request(live, PKTDIFF_CMD_PENDING_GET, NLM_F_DUMP, name, &nlh) ?:
+		       link_call(live, parse_pending, &sink);
+}
+
+void log_skip(struct log_reader *reader, u64 seq)
+{
+	if ((s64)(seq - reader->seq) > 0) {
+		*reader->missed += seq - reader->seq;
+		reader->seq = seq;
+	}
+}
+
+int log_deliver(struct log_reader *reader, const struct attrs *attrs)
+{
+	u64 seq = attr_u64(attrs->at[PKTDIFF_A_SEQ]);
+
+	log_skip(reader, seq);
+	if (seq != reader->seq)
+		return 0;
+	reader->seq++;
+	return deliver(attrs->at[PKTDIFF_A_PACKET], false, reader->fn,
+		       reader->ctx);
+}
+
+static int parse_log(void *ctx, const struct nlmsghdr *nlh)
+{
+	struct log_reader *reader = ctx;
+	struct attrs a = attrs_of(nlh);
+
+	if (a.at[PKTDIFF_A_PACKET])
+		return log_deliver(reader, &a);
+	if (a.at[PKTDIFF_A_LOG_NEXT]) {
+		log_skip(reader, attr_u64(a.at[PKTDIFF_A_LOG_NEXT]));
+		reader->stopped = attr_u32(a.at[PKTDIFF_A_STATE]) ==
+				  PKTDIFF_STATE_STOPPED;
+	}
+	return 0;
+}
+
+int log_read(struct live *live, struct log_reader *reader)
+{
+	struct nlmsghdr *nlh;
+	int err;
+
+	err = link_request(live, PKTDIFF_CMD_LOG_GET, NLM_F_DUMP, reader->name,
+			   &nlh);
+	if (err)
+		return err;
+	if (reader->id)
+		mnl_attr_put_u64(nlh, PKTDIFF_A_ID, *reader->id);
+	mnl_attr_put_u64(nlh, PKTDIFF_A_SEQ, reader->seq);
+	if (reader->bytes)
+		mnl_attr_put(nlh, PKTDIFF_A_WITH_BYTES, 0, "");
+	return link_exchange(live, parse_log, reader);
+}
+
+int live_log(struct live *live, const char *name, struct live_cursor *cursor,
+	     report_packet_fn fn, void *ctx)
+{
+	struct log_reader reader = {
+		.name = name,
+		.seq = cursor->seq,
+		.missed = &cursor->missed,
+		.bytes = cursor->bytes,
+		.fn = fn,
+		.ctx = ctx,
+	};
+	int err = log_read(live, &reader);
+
+	cursor->seq = reader.seq;
+	return live->refusal ? link_explain(live) : err;
+}

@@ -1,0 +1,300 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A monitor's figures, from netlink messages into the report model. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "live/link.h"
+
+struct names {
+	char (*name)[PD_NAME_SIZE];
+	size_t count;
+};
+
+/* An option that an older module lacks is at its default. */
+static void parse_options(struct pd_config *config, const struct nlattr *nest)
+{
+	pd_config_defaults(config);
+	attrs_for_each_nested(attr, nest) {
+		switch (mnl_attr_get_type(attr)) {
+#define CASE(member, NAME, ...)                  \
+	case PKTDIFF_A_OPTION_##NAME:            \
+		config->member = attr_u64(attr); \
+		break;
+			PD_OPTIONS(CASE)
+#undef CASE
+		default:
+			break;
+		}
+	}
+}
+
+static void parse_gauges(struct pd_status *status, const struct nlattr *nest)
+{
+	struct attrs a = attrs_in(nest);
+
+#define GET(NAME, name, ...) \
+	status->name = attr_u64(a.at[PKTDIFF_A_GAUGE_##NAME]);
+	PD_GAUGES(GET)
+#undef GET
+}
+
+static void parse_source(struct live_monitor *mon, u32 index,
+			 const struct nlattr *nest)
+{
+	struct pd_source_status *status = &mon->report->status->source[index];
+	struct attrs source = attrs_in(nest), a;
+	struct report *report = mon->report;
+
+	report->source[index].name =
+		xstrdup(attr_string(source.at[PKTDIFF_A_SOURCE_LABEL]));
+
+	a = attrs_in(source.at[PKTDIFF_A_SOURCE_COUNTERS]);
+#define GET(NAME, ...)                               \
+	report->tally->count[index][PD_CNT_##NAME] = \
+		attr_u64(a.at[PKTDIFF_A_COUNTER_##NAME]);
+	PD_COUNTERS(GET)
+#undef GET
+
+	a = attrs_in(source.at[PKTDIFF_A_SOURCE_GAUGES]);
+#define GET(NAME, name, ...) \
+	status->name = attr_u64(a.at[PKTDIFF_A_SOURCE_GAUGE_##NAME]);
+	PD_SOURCE_GAUGES(GET)
+#undef GET
+
+	a = attrs_in(source.at[PKTDIFF_A_SOURCE_REACH]);
+	mon->reach[index] = (struct pd_reach){
+		.total = attr_u64(a.at[PKTDIFF_A_REACH_TOTAL]),
+		.packets = attr_u64(a.at[PKTDIFF_A_REACH_PACKETS]),
+		.oldest = attr_u64(a.at[PKTDIFF_A_REACH_OLDEST]),
+		.newest = attr_u64(a.at[PKTDIFF_A_REACH_NEWEST]),
+		.complete = a.at[PKTDIFF_A_REACH_COMPLETE],
+	};
+}
+
+static int parse_monitor(struct live_monitor *mon, const struct nlmsghdr *nlh)
+{
+	struct attrs a = attrs_of(nlh);
+	struct report *report;
+	u32 sources = 0;
+
+	attrs_for_each(attr, nlh)
+		sources += mnl_attr_get_type(attr) == PKTDIFF_A_SOURCE;
+	if (sources < 2 || sources > PD_MAX_SOURCES)
+		return link_fail(
+			-EPROTO,
+			"the monitor has %u sources, which this pktdiff cannot show; upgrade it",
+			sources);
+
+	report = report_create(sources);
+	report->name = xstrdup(attr_string(a.at[PKTDIFF_A_NAME]));
+	if (a.at[PKTDIFF_A_FILTER_TEXT])
+		report->filter =
+			xstrdup(attr_string(a.at[PKTDIFF_A_FILTER_TEXT]));
+	parse_options(&report->config, a.at[PKTDIFF_A_OPTIONS]);
+	report->status = xcalloc(1, sizeof(*report->status));
+	report->status->state = attr_u32(a.at[PKTDIFF_A_STATE]);
+	parse_gauges(report->status, a.at[PKTDIFF_A_GAUGES]);
+	report->started_ns = report->status->started_ns;
+	report->duration_ns = report->status->elapsed_ns;
+
+	mon->report = report;
+	mon->id = attr_u64(a.at[PKTDIFF_A_ID]);
+	mon->owned = a.at[PKTDIFF_A_OWNED];
+	mon->log_first = attr_u64(a.at[PKTDIFF_A_LOG_FIRST]);
+	mon->log_next = attr_u64(a.at[PKTDIFF_A_LOG_NEXT]);
+	mon->log_forgotten = attr_u64(a.at[PKTDIFF_A_LOG_FORGOTTEN]);
+
+	sources = 0;
+	attrs_for_each(attr, nlh)
+		if (mnl_attr_get_type(attr) == PKTDIFF_A_SOURCE)
+			parse_source(mon, sources++, attr);
+	return 0;
+}
+
+static void parse_pair(struct pd_tally *tally, const struct nlattr *nest)
+{
+	struct attrs a = attrs_in(nest);
+	u32 from = attr_u32(a.at[PKTDIFF_A_PAIR_FROM]);
+	u32 to = attr_u32(a.at[PKTDIFF_A_PAIR_TO]);
+	struct pd_pair *pair;
+
+	if (from >= tally->sources || to >= tally->sources)
+		return;
+	pair = pd_tally_pair(tally, from, to);
+	pair->missing = attr_u64(a.at[PKTDIFF_A_PAIR_MISSING]);
+	pair->reordered = attr_u64(a.at[PKTDIFF_A_PAIR_REORDERED]);
+	pair->burst = attr_u64(a.at[PKTDIFF_A_PAIR_BURST]);
+	pair->count = attr_u64(a.at[PKTDIFF_A_PAIR_DELAYS]);
+	pair->min = attr_u64(a.at[PKTDIFF_A_PAIR_DELAY_MIN]);
+	pair->max = attr_u64(a.at[PKTDIFF_A_PAIR_DELAY_MAX]);
+
+	/* By floor, so that the module's buckets need not be ours. */
+	attrs_for_each_nested(attr, nest) {
+		u64 floor;
+
+		if (mnl_attr_get_type(attr) != PKTDIFF_A_PAIR_BUCKET)
+			continue;
+		a = attrs_in(attr);
+		floor = attr_u64(a.at[PKTDIFF_A_BUCKET_FLOOR]);
+		pair->buckets[pd_delay_bucket(floor)] +=
+			attr_u64(a.at[PKTDIFF_A_BUCKET_COUNT]);
+	}
+}
+
+static void parse_change(struct pd_change *change, u32 field,
+			 const struct nlattr *nest)
+{
+	struct attrs a = attrs_in(nest);
+	size_t len;
+
+	len = attr_copy(change->from, sizeof(change->from),
+			a.at[PKTDIFF_A_CHANGE_FROM]);
+	attr_copy(change->to, sizeof(change->to), a.at[PKTDIFF_A_CHANGE_TO]);
+	change->count = attr_u64(a.at[PKTDIFF_A_CHANGE_COUNT]);
+	if (field == PD_REWRITE_ADDR)
+		change->family = len == 4 ? PD_FAMILY_IPV4 : PD_FAMILY_IPV6;
+}
+
+static void parse_rewrite(struct pd_tally *tally, const struct nlattr *nest)
+{
+	struct attrs a = attrs_in(nest);
+	u32 field = attr_u32(a.at[PKTDIFF_A_REWRITE_FIELD]);
+	struct pd_rewrite *rewrite;
+	u32 changes = 0;
+
+	if (field >= PD_NUM_REWRITES)
+		return;
+	rewrite = &tally->rewrites[field];
+	rewrite->count = attr_u64(a.at[PKTDIFF_A_REWRITE_COUNT]);
+	attrs_for_each_nested(attr, nest)
+		if (mnl_attr_get_type(attr) == PKTDIFF_A_REWRITE_CHANGE &&
+		    changes < PD_CHANGES)
+			parse_change(&rewrite->changes[changes++], field, attr);
+}
+
+static void parse_seen_by(struct pd_tally *tally, const struct nlattr *nest)
+{
+	struct attrs a = attrs_in(nest);
+	u32 mask = attr_u32(a.at[PKTDIFF_A_SEEN_BY_SOURCES]);
+
+	if (mask < BIT(tally->sources))
+		tally->seen_by[mask] = attr_u64(a.at[PKTDIFF_A_SEEN_BY_COUNT]);
+}
+
+/* The module counts by call site, and one function may have several. */
+static void parse_cause(struct report *report, const struct nlattr *nest)
+{
+	struct attrs a = attrs_in(nest);
+	struct report_cause cause = {
+		.count = attr_u64(a.at[PKTDIFF_A_CAUSE_COUNT]),
+	};
+
+	attr_text(cause.name, sizeof(cause.name), a.at[PKTDIFF_A_CAUSE_NAME]);
+	attr_text(cause.location, sizeof(cause.location),
+		  a.at[PKTDIFF_A_CAUSE_LOCATION]);
+	for (size_t i = 0; i < report->num_causes; i++) {
+		struct report_cause *known = &report->causes[i];
+
+		if (!strcmp(known->name, cause.name) &&
+		    !strcmp(known->location, cause.location)) {
+			known->count += cause.count;
+			return;
+		}
+	}
+	*report_add_cause(report) = cause;
+}
+
+int monitor_parse(void *ctx, const struct nlmsghdr *nlh)
+{
+	struct live_monitor *mon = ctx;
+	int err = mon->report ? 0 : parse_monitor(mon, nlh);
+
+	if (err)
+		return err;
+	attrs_for_each(attr, nlh) {
+		switch (mnl_attr_get_type(attr)) {
+		case PKTDIFF_A_PAIR:
+			parse_pair(mon->report->tally, attr);
+			break;
+		case PKTDIFF_A_REWRITE:
+			parse_rewrite(mon->report->tally, attr);
+			break;
+		case PKTDIFF_A_SEEN_BY:
+			parse_seen_by(mon->report->tally, attr);
+			break;
+		case PKTDIFF_A_CAUSE:
+			parse_cause(mon->report, attr);
+			break;
+		default:
+			break;
+		}
+	}
+	return 0;
+}
+
+int live_get(struct live *live, const char *name, struct live_monitor *mon)
+{
+	struct nlmsghdr *nlh;
+	int err;
+
+	*mon = (struct live_monitor){};
+	err = link_request(live, PKTDIFF_CMD_REPORT_GET, NLM_F_DUMP, name, &nlh) ?:
+		      link_call(live, monitor_parse, mon);
+	if (err)
+		live_monitor_release(mon);
+	return err;
+}
+
+void live_monitor_release(struct live_monitor *mon)
+{
+	if (mon->report)
+		report_destroy(mon->report);
+	mon->report = NULL;
+}
+
+static int parse_name(void *ctx, const struct nlmsghdr *nlh)
+{
+	struct attrs a = attrs_of(nlh);
+	struct names *names = ctx;
+
+	names->name = xgrow(names->name, names->count, sizeof(*names->name));
+	attr_text(names->name[names->count++], PD_NAME_SIZE,
+		  a.at[PKTDIFF_A_NAME]);
+	return 0;
+}
+
+int live_list(struct live *live, struct live_monitor **mons, size_t *count)
+{
+	struct names names = {};
+	struct nlmsghdr *nlh;
+	int err;
+
+	err = link_request(live, PKTDIFF_CMD_GET, NLM_F_DUMP, NULL, &nlh) ?:
+		      link_call(live, parse_name, &names);
+	*mons = xcalloc(names.count, sizeof(**mons));
+	*count = 0;
+	for (size_t i = 0; !err && i < names.count; i++) {
+		err = live_get(live, names.name[i], &(*mons)[*count]);
+		*count += !err;
+
+		/* It was removed since it was listed. */
+		if (err == -ENOENT) {
+			fail_clear();
+			err = 0;
+		}
+	}
+	free(names.name);
+	if (err) {
+		live_list_free(*mons, *count);
+		*mons = NULL;
+		*count = 0;
+	}
+	return err;
+}
+
+void live_list_free(struct live_monitor *mons, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		live_monitor_release(&mons[i]);
+	free(mons);
+}

@@ -1,0 +1,119 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Questions for a monitor's sketches. */
+#include <string.h>
+
+#include "live/link.h"
+
+struct freq {
+	struct pd_count (*counts)[PD_MAX_SOURCES];
+	u32 spans;
+};
+
+static void put_span(struct nlmsghdr *nlh, const struct pd_span *span)
+{
+	struct nlattr *nest = mnl_attr_nest_start(nlh, PKTDIFF_A_SPAN);
+
+	mnl_attr_put_u32(nlh, PKTDIFF_A_SPAN_KIND, span->kind);
+	mnl_attr_put_u64(nlh, PKTDIFF_A_SPAN_FROM, span->from);
+	mnl_attr_put_u64(nlh, PKTDIFF_A_SPAN_TO, span->to);
+	mnl_attr_nest_end(nlh, nest);
+}
+
+static void put_flow(struct nlmsghdr *nlh, const struct pd_flow *flow)
+{
+	struct nlattr *nest = mnl_attr_nest_start(nlh, PKTDIFF_A_FLOW);
+	size_t len = flow->family == PD_FAMILY_IPV4 ? 4 : 16;
+
+	if (flow->family == PD_FAMILY_ETHER) {
+		mnl_attr_put_u16(nlh, PKTDIFF_A_FLOW_ETHERTYPE, flow->dport);
+	} else {
+		mnl_attr_put(nlh, PKTDIFF_A_FLOW_SRC, len, flow->src);
+		mnl_attr_put(nlh, PKTDIFF_A_FLOW_DST, len, flow->dst);
+		mnl_attr_put_u8(nlh, PKTDIFF_A_FLOW_PROTO, flow->proto);
+	}
+	if (flow->has_ports) {
+		mnl_attr_put_u16(nlh, PKTDIFF_A_FLOW_SPORT, flow->sport);
+		mnl_attr_put_u16(nlh, PKTDIFF_A_FLOW_DPORT, flow->dport);
+	}
+	mnl_attr_nest_end(nlh, nest);
+}
+
+static int parse_top(void *ctx, const struct nlmsghdr *nlh)
+{
+	struct attrs a = attrs_of(nlh);
+	struct pd_top *top = ctx;
+
+	if (a.at[PKTDIFF_A_FLOOR]) {
+		top->floor = attr_u64(a.at[PKTDIFF_A_FLOOR]);
+		top->packets = attr_count(a.at[PKTDIFF_A_COUNT]);
+	} else if (a.at[PKTDIFF_A_FLOW] && top->len < top->capacity) {
+		top->items[top->len++] = (struct pd_top_item){
+			.flow = attr_flow(a.at[PKTDIFF_A_FLOW]),
+			.count = attr_count(a.at[PKTDIFF_A_COUNT]),
+		};
+	}
+	return 0;
+}
+
+int live_top(struct live *live, const char *name, u32 source,
+	     const struct pd_span *span, struct pd_top *top)
+{
+	struct nlmsghdr *nlh;
+	int err;
+
+	err = link_request(live, PKTDIFF_CMD_TOP_GET, NLM_F_DUMP, name, &nlh);
+	if (err)
+		return err;
+	put_span(nlh, span);
+	mnl_attr_put_u32(nlh, PKTDIFF_A_OF, source);
+	mnl_attr_put_u32(nlh, PKTDIFF_A_LIMIT,
+			 min_t(u32, top->capacity, PKTDIFF_MAX_TOP));
+	top->len = 0;
+	return link_call(live, parse_top, top);
+}
+
+static int parse_freq(void *ctx, const struct nlmsghdr *nlh)
+{
+	struct freq *freq = ctx;
+
+	attrs_for_each(attr, nlh) {
+		u32 span, source;
+		struct attrs a;
+
+		if (mnl_attr_get_type(attr) != PKTDIFF_A_COUNT)
+			continue;
+		a = attrs_in(attr);
+		span = attr_u32(a.at[PKTDIFF_A_COUNT_SPAN]);
+		source = attr_u32(a.at[PKTDIFF_A_COUNT_SOURCE]);
+		if (span < freq->spans && source < PD_MAX_SOURCES)
+			freq->counts[span][source] = attr_count(attr);
+	}
+	return 0;
+}
+
+int live_freq(struct live *live, const char *name, const struct pd_flow *flow,
+	      const struct pd_span *spans, u32 num_spans,
+	      struct pd_count (*counts)[PD_MAX_SOURCES])
+{
+	int err = 0;
+
+	memset(counts, 0, num_spans * sizeof(*counts));
+	for (u32 done = 0; !err && done < num_spans;
+	     done += PKTDIFF_MAX_SPANS) {
+		struct freq freq = {
+			.counts = counts + done,
+			.spans =
+				min_t(u32, num_spans - done, PKTDIFF_MAX_SPANS),
+		};
+		struct nlmsghdr *nlh;
+
+		err = link_request(live, PKTDIFF_CMD_FREQ_GET, 0, name, &nlh);
+		if (err)
+			break;
+		put_flow(nlh, flow);
+		for (u32 i = 0; i < freq.spans; i++)
+			put_span(nlh, &spans[done + i]);
+		err = link_call(live, parse_freq, &freq);
+	}
+	return err;
+}

@@ -1,0 +1,91 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdio.h>
+#include <string.h>
+
+#include "live/link.h"
+#include "live/source.h"
+
+#define FORM "write [NETNS/]IFACE[+IFACE...][:in|:out]"
+
+static int source_add(struct source *source, const char *text, const char *name)
+{
+	size_t len = strlen(name);
+
+	if (!len)
+		return link_fail(-EINVAL,
+				 "source '%s' lacks an interface name; " FORM,
+				 text);
+	if (len >= SOURCE_IFNAME_SIZE)
+		return link_fail(
+			-EINVAL,
+			"an interface name in source '%s' is too long; 'ip link' lists the interfaces",
+			text);
+	if (source->members == PD_MAX_MEMBERS)
+		return link_fail(
+			-EINVAL,
+			"source '%s' has too many interfaces; join at most %d",
+			text, PD_MAX_MEMBERS);
+	memcpy(source->ifnames[source->members++], name, len + 1);
+	return 0;
+}
+
+/* Where @name would be split at @separator, or NULL if it is to stay whole. */
+static char *source_split(const struct source *source, char *name,
+			  char *separator, source_exists_fn exists)
+{
+	return separator && !exists(source->netns, name) ? separator : NULL;
+}
+
+static int source_direction(struct source *source, const char *text,
+			    const char *word)
+{
+	if (!strcmp(word, "in"))
+		source->directions = PD_DIR_IN;
+	else if (!strcmp(word, "out"))
+		source->directions = PD_DIR_OUT;
+	else
+		return link_fail(
+			-EINVAL,
+			"source '%s' has the unknown direction '%s'; write :in or :out, or neither for both",
+			text, word);
+	return 0;
+}
+
+int source_parse(struct source *source, const char *text,
+		 source_exists_fn exists)
+{
+	char copy[PD_LABEL_SIZE], *rest = copy, *cut;
+	int err = 0;
+
+	*source = (struct source){ .directions = PD_DIR_IN | PD_DIR_OUT };
+	if (snprintf(copy, sizeof(copy), "%s", text) >= PD_LABEL_SIZE)
+		return link_fail(
+			-EINVAL,
+			"source '%.32s...' is too long; write at most %d characters",
+			text, PD_LABEL_SIZE - 1);
+
+	cut = source_split(source, rest, strchr(rest, '/'), exists);
+	if (cut == rest)
+		return link_fail(-EINVAL,
+				 "source '%s' starts with '/'; " FORM
+				 ", or use 'pktdiff diff' for files",
+				 text);
+	if (cut) {
+		memcpy(source->netns, rest, cut - rest);
+		rest = cut + 1;
+	}
+
+	cut = source_split(source, rest, strrchr(rest, ':'), exists);
+	if (cut) {
+		*cut = '\0';
+		err = source_direction(source, text, cut + 1);
+	}
+
+	while (!err &&
+	       (cut = source_split(source, rest, strchr(rest, '+'), exists))) {
+		*cut = '\0';
+		err = source_add(source, text, rest);
+		rest = cut + 1;
+	}
+	return err ?: source_add(source, text, rest);
+}
