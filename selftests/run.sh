@@ -53,10 +53,13 @@ as_test()
 	echo "ok 1 $1"
 }
 
+# timeout leads a process group of its own, which Ctrl-C would not reach.
 limited()
-{
-	timeout -k 10 "$TIMEOUT" "$@"
-}
+(
+	timeout -k 10 "$TIMEOUT" "$@" &
+	trap 'kill $!' INT TERM
+	wait $!
+)
 
 replay()
 {
