@@ -88,6 +88,7 @@ struct report {
 
 	/* Set by the CLI. */
 	size_t num_hints; /* this many notes, the first, name a missing flag */
+	size_t num_blind; /* and this many, the last, are blind spots */
 	bool has_command;
 	int command_status;
 };

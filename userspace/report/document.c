@@ -1,0 +1,254 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The report's JSON document, which docs/json.md describes. */
+#include <arpa/inet.h>
+
+#include "report/format.h"
+#include "report/json.h"
+#include "report/summary.h"
+#include "status.h"
+
+#define PUT_GAUGE(NAME, name, meaning) json_put_u64(object, #name, from->name);
+
+static void put_summary(json_t *document, const struct report *report)
+{
+	static const char *const outcomes[] = {
+		[OUTCOME_SAME] = "same",
+		[OUTCOME_DIFFERENT] = "different",
+		[OUTCOME_INCONCLUSIVE] = "inconclusive",
+	};
+	struct summary summary;
+	json_t *rate;
+
+	summary_make(&summary, report);
+	json_put_text(document, "result", outcomes[summary.outcome]);
+	json_put_u64(document, "matched", summary.matched);
+	json_put_u64(document, "missing", summary.lost);
+	json_put(document, "shed", json_boolean(summary.shed));
+	json_put_u64(document, "sample", report->config.sample);
+	rate = json_put_object(document, "loss_rate");
+	json_put(rate, "low", json_real(summary.rate_low));
+	json_put(rate, "estimate", json_real(summary.rate));
+	json_put(rate, "high", json_real(summary.rate_high));
+	json_put(rate, "estimated", json_boolean(summary.sampled));
+}
+
+static void put_source_gauges(json_t *object,
+			      const struct pd_source_status *from)
+{
+	PD_SOURCE_GAUGES(PUT_GAUGE)
+}
+
+static void put_monitor(json_t *object, const struct report *report)
+{
+	const struct pd_status *from = report->status;
+
+	if (report->name)
+		json_put_text(object, "name", report->name);
+	PD_GAUGES(PUT_GAUGE)
+}
+
+static void put_sources(json_t *array, const struct report *report)
+{
+	for (u32 i = 0; i < report->sources; i++) {
+		const struct report_source *source = &report->source[i];
+		json_t *object = json_push_object(array);
+
+		json_put_label(object, "label", i);
+		json_put_text(object, "name", source->name);
+		for (u32 counter = 0; counter < PD_NUM_COUNTERS; counter++)
+			json_put_u64(object, counter_fields[counter].name,
+				     report->tally->count[i][counter]);
+		if (source->has_offset)
+			json_put(object, "offset_ns",
+				 json_integer(source->offset_ns));
+		if (report->status)
+			put_source_gauges(object, &report->status->source[i]);
+	}
+}
+
+static void put_delay(json_t *object, const struct pd_pair *pair)
+{
+	json_t *histogram;
+
+	json_put_u64(object, "count", pair->count);
+	if (!pair->count)
+		return;
+	json_put_u64(object, "min", pair->min);
+	json_put_u64(object, "p50", pd_pair_quantile(pair, 50));
+	json_put_u64(object, "p99", pd_pair_quantile(pair, 99));
+	json_put_u64(object, "max", pair->max);
+	histogram = json_put_array(object, "histogram");
+	for (u32 i = 0; i < PD_DELAY_BUCKETS; i++) {
+		json_t *bucket;
+
+		if (!pair->buckets[i])
+			continue;
+		bucket = json_push_object(histogram);
+		json_put_u64(bucket, "low", pd_delay_floor(i));
+		json_put_u64(bucket, "high", pd_delay_floor(i + 1) - 1);
+		json_put_u64(bucket, "count", pair->buckets[i]);
+	}
+}
+
+static json_t *push_way(json_t *array, u32 from, u32 to, u64 missing)
+{
+	json_t *object = json_push_object(array);
+
+	json_put_label(object, "from", from);
+	json_put_label(object, "to", to);
+	json_put_u64(object, "missing", missing);
+	return object;
+}
+
+static void put_pairs(json_t *array, const struct report *report)
+{
+	for (u32 from = 0; from < report->sources; from++) {
+		for (u32 to = 0; to < report->sources; to++) {
+			const struct pd_pair *pair =
+				pd_tally_pair(report->tally, from, to);
+			json_t *object;
+
+			if (from == to)
+				continue;
+			object = push_way(array, from, to, pair->missing);
+			json_put_u64(object, "reordered", pair->reordered);
+			json_put_u64(object, "longest_burst", pair->burst);
+			put_delay(json_put_object(object, "delay_ns"), pair);
+		}
+	}
+}
+
+static void put_hops(json_t *array, const struct report *report)
+{
+	for (u32 i = 1; i < report->sources; i++)
+		push_way(array, i - 1, i, summary_hop(report, i - 1, i));
+	for (u32 i = report->sources - 1; i > 0; i--)
+		push_way(array, i, i - 1, summary_hop(report, i, i - 1));
+}
+
+static json_t *address(const struct pd_flow *flow, const u8 *bytes)
+{
+	if (flow->family == PD_FAMILY_ETHER)
+		return json_null();
+	return json_text(format_address(flow->family, bytes).s);
+}
+
+static json_t *port(const struct pd_flow *flow, __be16 number)
+{
+	if (flow->family == PD_FAMILY_ETHER || !flow->has_ports)
+		return json_null();
+	return json_integer(ntohs(number));
+}
+
+static void put_flow(json_t *object, const struct report_flow *entry)
+{
+	const struct pd_flow *flow = &entry->flow;
+	bool ranged = entry->seen.low != entry->seen.high;
+
+	json_put_text(object, "flow", format_flow(flow).s);
+	json_put_text(object, "proto", format_proto(flow).s);
+	json_put(object, "src", address(flow, flow->src));
+	json_put(object, "sport", port(flow, flow->sport));
+	json_put(object, "dst", address(flow, flow->dst));
+	json_put(object, "dport", port(flow, flow->dport));
+	json_put_label(object, "seen_on", entry->source);
+	json_put_u64(object, "seen", entry->seen.estimate);
+	json_put_u64(object, "unmatched", entry->unmatched);
+	json_put_text(object, "cause", entry->cause);
+	if (entry->mixed)
+		json_put(object, "other_causes", json_true());
+	if (ranged || entry->inexact)
+		json_put(object, "estimated", json_true());
+	if (ranged) {
+		json_put_u64(object, "seen_low", entry->seen.low);
+		json_put_u64(object, "seen_high", entry->seen.high);
+	}
+	if (entry->inexact)
+		json_put(object, "unmatched_at_least", json_true());
+}
+
+static void put_causes(json_t *document, const struct report *report)
+{
+	json_t *totals = json_put_object(document, "causes");
+	json_t *details = json_put_array(document, "cause_details");
+
+	for (size_t i = 0; i < report->num_causes; i++) {
+		const struct report_cause *cause = &report->causes[i];
+		const char *gloss = cause_gloss(cause->name, cause->location);
+		json_t *object = json_push_object(details);
+
+		json_put_text(object, "cause", cause->name);
+		json_put_u64(totals,
+			     json_string_value(json_object_get(object, "cause")),
+			     summary_cause(report, cause->name));
+		json_put_u64(object, "count", cause->count);
+		if (cause->location[0])
+			json_put_text(object, "location", cause->location);
+		if (gloss)
+			json_put_text(object, "meaning", gloss);
+	}
+}
+
+static void put_changes(json_t *array, const struct field *field,
+			const struct pd_rewrite *rewrite)
+{
+	struct pd_change changes[PD_CHANGES];
+	u32 count = summary_changes(rewrite, changes);
+
+	for (const struct pd_change *at = changes; at < changes + count; at++) {
+		json_t *object = json_push_object(array);
+
+		json_put_text(object, "field", field->name);
+		json_put_text(object, "from",
+			      format_value(field->kind, at->family, at->from).s);
+		json_put_text(object, "to",
+			      format_value(field->kind, at->family, at->to).s);
+		json_put_u64(object, "estimate", at->count);
+	}
+}
+
+static void put_rewrites(json_t *document, const struct pd_tally *tally)
+{
+	json_t *counts = json_put_object(document, "rewrites");
+	json_t *changes = json_put_array(document, "changes");
+
+	for (u32 i = 0; i < PD_NUM_REWRITES; i++) {
+		const struct field *field = &rewrite_fields[i];
+
+		if (tally->rewrites[i].count)
+			json_put_u64(counts, field->name,
+				     tally->rewrites[i].count);
+		if (field->kind != PD_VALUE_NONE)
+			put_changes(changes, field, &tally->rewrites[i]);
+	}
+}
+
+void json_report(FILE *out, const struct report *report)
+{
+	json_t *document = json_object(), *array;
+
+	json_put_u64(document, "version", JSON_SCHEMA_VERSION);
+	put_summary(document, report);
+	json_put_text(document, "started", format_time(report->started_ns).s);
+	json_put_u64(document, "duration_ns", report->duration_ns);
+	if (report->filter)
+		json_put_text(document, "filter", report->filter);
+	if (report->has_command)
+		json_put_u64(document, "command_status", report->command_status);
+	if (report->status)
+		put_monitor(json_put_object(document, "monitor"), report);
+	put_sources(json_put_array(document, "sources"), report);
+	put_pairs(json_put_array(document, "pairs"), report);
+	put_hops(json_put_array(document, "hops"), report);
+	array = json_put_array(document, "flows");
+	for (size_t i = 0; i < report->num_flows; i++)
+		put_flow(json_push_object(array), &report->flows[i]);
+	put_causes(document, report);
+	put_rewrites(document, report->tally);
+	array = json_put_array(document, "notes");
+	for (size_t i = 0; i < report->num_notes; i++)
+		json_push(array, json_text(report->notes[i]));
+	if (report->listed)
+		json_put_u64(document, "unlisted", report->unlisted);
+	json_print(out, document, report->listed ? report : NULL);
+}

@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Values as words, the same in every kind of output. */
+#ifndef _PD_FORMAT_H
+#define _PD_FORMAT_H
+
+#include "match/tally.h"
+#include "sketch/sketch.h"
+
+/* Returned by value, so that format_x(...).s can be an argument of printf(). */
+struct word {
+	char s[128];
+};
+
+struct word format_word(const char *fmt, ...) __printf(1, 2);
+
+/* The name of an IP protocol, or NULL if it has none. */
+const char *proto_name(u8 proto);
+
+struct word format_proto(const struct pd_flow *flow);
+struct word format_address(u8 family, const u8 *address);
+struct word format_flow(const struct pd_flow *flow);
+
+/* "A", "A,C" */
+struct word format_labels(u32 mask);
+
+/* "11 us", "1.25 ms", "3h05m" */
+struct word format_duration(u64 ns);
+
+/* RFC 3339 in UTC, to the nanosecond. */
+struct word format_time(u64 ns);
+
+/* The local time of day, with @digits of the second's fraction. */
+struct word format_clock(u64 ns, int digits);
+
+/* In full if that fits @width, else as "12.3M". */
+struct word format_count(u64 count, int width);
+struct word format_bytes(u64 bytes);
+
+/* Never rounds to 0% or 100% what is neither. */
+struct word format_percent(double share);
+
+/* One end of a struct pd_change. */
+struct word format_value(enum pd_value_kind kind, u8 family, const u8 *value);
+
+/*
+ * Copies, to be freed, with \xNN for each byte that is not valid UTF-8, or for
+ * each that a terminal in this locale would not show as itself.
+ */
+char *escape_utf8(const char *text);
+char *escape_terminal(const char *text);
+
+static inline const char *plural(u64 count)
+{
+	return count == 1 ? "" : "s";
+}
+
+#endif

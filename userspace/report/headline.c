@@ -1,0 +1,126 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The first lines of the text report: the verdict, and what was compared. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "report/format.h"
+#include "report/sections.h"
+
+static void verdict_estimate(struct page *page, const struct summary *summary)
+{
+	page_wrap(page, NULL,
+		  "About %s of packets are missing (95%% confidence: %s to %s)",
+		  format_percent(summary->rate).s,
+		  format_percent(summary->rate_low).s,
+		  format_percent(summary->rate_high).s);
+	page_wrap(page, NULL, "%llu of the %llu sampled did not make it",
+		  summary->lost, summary->matched + summary->lost);
+}
+
+static void verdict_loss(struct page *page, const struct view *view)
+{
+	const struct summary *summary = &view->summary;
+	const char *fate = "did not make it";
+	u64 total = summary->matched + summary->lost;
+
+	if (summary->duplicates == summary->lost)
+		fate = "are duplicates; none was lost";
+	else if (view->report->num_hints || summary->duplicates)
+		fate = "found no partner";
+	else if (view->report->sources > 2)
+		fate = "did not make it to every source";
+	page_wrap(page, NULL, "%llu of %llu packet%s (%s) %s", summary->lost,
+		  total, plural(total),
+		  format_percent((double)summary->lost / (double)total).s, fate);
+}
+
+static void verdict_inconclusive(struct page *page, const struct view *view)
+{
+	const struct summary *summary = &view->summary;
+	const u64 *sum = summary->sum;
+	char *doubts = NULL;
+
+	if (sum[PD_CNT_UNVERIFIED])
+		list_add(&doubts, ", ", "%llu unverified%s",
+			 sum[PD_CNT_UNVERIFIED],
+			 sum[PD_CNT_UNCOVERED] && !view->report->status ?
+				 " (see" NBSP "--whole)" :
+				 "");
+	if (sum[PD_CNT_OVERFLOW])
+		list_add(&doubts, ", ", "%llu overflowed", sum[PD_CNT_OVERFLOW]);
+	if (summary->shed)
+		list_add(&doubts, ", ", "%llu shed", sum[PD_CNT_SKIPPED]);
+	if (doubts)
+		page_wrap(page, NULL,
+			  "Inconclusive: no loss proved, %llu matched, but %s",
+			  summary->matched, doubts);
+	else
+		page_line(page, "Inconclusive: no packets %s",
+			  sum[PD_CNT_PENDING] ? "have a verdict yet" :
+						"were compared");
+	free(doubts);
+}
+
+void section_verdict(struct page *page, const struct view *view)
+{
+	const struct summary *summary = &view->summary;
+	u64 changed = view->report->tally->rewrites[PD_REWRITE_PAYLOAD].count;
+
+	if (summary->lost && summary->sampled)
+		verdict_estimate(page, summary);
+	else if (summary->lost)
+		verdict_loss(page, view);
+	else if (summary->outcome == OUTCOME_INCONCLUSIVE)
+		verdict_inconclusive(page, view);
+	else if (!changed)
+		page_line(page, "No loss: %llu of %llu %spacket%s made it",
+			  summary->matched, summary->matched,
+			  summary->sampled ? "sampled " : "",
+			  plural(summary->matched));
+	if (changed)
+		page_line(page, "%llu packet%s arrived with a changed payload",
+			  changed, plural(changed));
+	if (summary->sampled && !summary->lost && summary->matched)
+		page_line(page, "At most %s of all are missing (95%% confidence)",
+			  format_percent(summary->rate_high).s);
+}
+
+void section_hints(struct page *page, const struct view *view)
+{
+	for (size_t i = 0; i < view->report->num_hints; i++)
+		page_wrap(page, NULL, "%s", view->report->notes[i]);
+}
+
+/* A long path is best told by its end. */
+static void add_source(char **list, const struct report *report, u32 source)
+{
+	size_t most = report->sources > 4 ? 19 : 33;
+	char *name = escape_terminal(report->source[source].name);
+	const char *tail = name;
+
+	if (strlen(name) > most)
+		tail += strlen(name) - most + 3;
+	while ((*tail & 0xc0) == 0x80)
+		tail++;
+	list_add(list, "   ", "%c" NBSP "=" NBSP "%s%s", report_label(source),
+		 tail == name ? "" : "...", tail);
+	free(name);
+}
+
+void section_sources(struct page *page, const struct view *view)
+{
+	const struct report *report = view->report;
+	struct word duration = format_duration(report->duration_ns);
+	char *list = NULL, *space = strchr(duration.s, ' ');
+
+	for (u32 i = 0; i < report->sources; i++)
+		add_source(&list, report, i);
+	if (space)
+		*space = NBSP[0];
+	list_add(&list, "   ", "%s", duration.s);
+	if (report->has_command)
+		list_add(&list, "   ", "command" NBSP "status" NBSP "%d",
+			 report->command_status);
+	page_wrap(page, NULL, "%s", list);
+	free(list);
+}

@@ -1,0 +1,255 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Real loss leaves a packet on one side. A forgotten flag leaves it on both, in
+ * two forms, and how the forms differ tells which flag it was.
+ */
+#include <netinet/in.h>
+#include <string.h>
+
+#include "report/format.h"
+#include "report/notes.h"
+#include "report/summary.h"
+
+#define MAX_FLOWS 256 /* the search is quadratic */
+#define MIN_PACKETS 3 /* fewer on each side could be chance */
+
+typedef bool (*likeness_fn)(const struct pd_flow *a, const struct pd_flow *b);
+
+/* Pairs of flows, on different sources, that look like one flow. */
+struct echo {
+	const struct report_flow *a, *b; /* the heaviest pair */
+	u64 packets;
+	bool ipid, seq; /* some have an IPv4 ID; some are TCP */
+	bool neither;
+};
+
+static bool within(u64 a, u64 b, double ratio)
+{
+	return (double)min(a, b) >= ratio * (double)max(a, b);
+}
+
+static bool unexplained(const struct report_flow *flow)
+{
+	return !strcmp(flow->cause, "unknown");
+}
+
+/* Most of the flow ends on this source, and the kernel does not say why. */
+static bool stranded(const struct report_flow *flow)
+{
+	return unexplained(flow) &&
+	       (double)flow->last >= 0.6 * (double)flow->seen.low;
+}
+
+static bool identical(const struct pd_flow *a, const struct pd_flow *b)
+{
+	return pd_flow_equal(a, b);
+}
+
+static bool translated(const struct pd_flow *a, const struct pd_flow *b)
+{
+	if (a->family == PD_FAMILY_ETHER || a->family != b->family ||
+	    a->proto != b->proto || pd_flow_equal(a, b))
+		return false;
+	return !memcmp(a->src, b->src, sizeof(a->src)) ||
+	       !memcmp(a->dst, b->dst, sizeof(a->dst)) ||
+	       (a->has_ports && (a->sport == b->sport || a->dport == b->dport));
+}
+
+static const struct report_flow *find_like(const struct report_flow *flow,
+					   const struct report_flow *flows,
+					   size_t count, likeness_fn like)
+{
+	for (const struct report_flow *at = flows; at < flows + count; at++)
+		if (at->source != flow->source && stranded(at) &&
+		    within(at->last, flow->last, 0.6) &&
+		    like(&flow->flow, &at->flow))
+			return at;
+	return NULL;
+}
+
+/* Do such pairs account for a good part of the loss? */
+static bool find_echo(const struct report *report, likeness_fn like,
+		      struct echo *echo)
+{
+	size_t count = min_t(size_t, report->num_flows, MAX_FLOWS);
+	u64 lost = 0;
+
+	*echo = (struct echo){};
+	for (size_t i = 0; i < count; i++) {
+		const struct report_flow *flow = &report->flows[i], *other;
+		bool ipid = flow->flow.family == PD_FAMILY_IPV4;
+		bool seq = flow->flow.proto == IPPROTO_TCP;
+
+		lost += flow->last;
+		if (!stranded(flow))
+			continue;
+		other = find_like(flow, report->flows, count, like);
+		if (!other)
+			continue;
+		if (!echo->a) {
+			echo->a = flow;
+			echo->b = other;
+		}
+		echo->packets += flow->last;
+		echo->ipid |= ipid && !report->config.ignore_ipid;
+		echo->seq |= seq && !report->config.ignore_seq;
+		echo->neither |= !ipid && !seq;
+	}
+	return echo->a && echo->packets >= 2ULL * MIN_PACKETS &&
+	       echo->packets >= lost / 3;
+}
+
+/* Nearly everything is unmatched, and in both directions. */
+static bool is_wall(const struct report *report, const struct summary *summary)
+{
+	const struct pd_tally *tally = report->tally;
+
+	if (summary_cause(report, "unknown") < summary->lost / 2)
+		return false;
+	for (u32 a = 0; a < report->sources; a++) {
+		for (u32 b = 0; b < a; b++) {
+			u64 least = min(pd_tally_pair(tally, a, b)->missing,
+					pd_tally_pair(tally, b, a)->missing);
+
+			if (least >= MIN_PACKETS &&
+			    least >= 3 * summary->matched)
+				return true;
+		}
+	}
+	return false;
+}
+
+static bool hint_decap(struct report *report, bool wall)
+{
+	const struct pd_tally *tally = report->tally;
+
+	for (u32 a = 0; a < report->sources && !report->config.decap; a++) {
+		for (u32 b = 0; b < report->sources; b++) {
+			u64 there = pd_tally_pair(tally, a, b)->missing;
+			u64 back = pd_tally_pair(tally, b, a)->missing;
+			u64 wrapped = tally->count[a][PD_CNT_TUNNELLED];
+
+			/* Tunnels that both sources carry explain nothing. */
+			if (!wall)
+				wrapped -= min(wrapped,
+					       tally->count[b][PD_CNT_TUNNELLED]);
+			if (back < MIN_PACKETS || wrapped < MIN_PACKETS ||
+			    wrapped < there / 2 ||
+			    !(wall || within(there, back, 0.5)))
+				continue;
+			report_note(report,
+				    "Try --decap: what is unmatched on %c is in a tunnel, so this is probably not loss.",
+				    report_label(a));
+			return true;
+		}
+	}
+	return false;
+}
+
+static bool hint_nat(struct report *report)
+{
+	struct echo echo;
+
+	if (report->config.match == PD_MATCH_NAT ||
+	    !find_echo(report, translated, &echo))
+		return false;
+	report_note(report,
+		    "Try --match nat: flows on %c reappear on %c with another address or port, so this is probably not loss.",
+		    report_label(min(echo.a->source, echo.b->source)),
+		    report_label(max(echo.a->source, echo.b->source)));
+	return true;
+}
+
+static bool delays_near_limit(const struct report *report)
+{
+	for (u32 i = 0; i < report->sources * report->sources; i++)
+		if (report->tally->pairs[i].max > report->config.max_delay / 2)
+			return true;
+	return false;
+}
+
+/* The same flows are unmatched on both sides: changed, or too far apart. */
+static bool hint_same_flows(struct report *report)
+{
+	const char *seen = "the same flows are unmatched on both sides";
+	u64 limit = report->config.max_delay;
+	bool timed = limit != PD_DELAY_NONE;
+	struct echo echo;
+
+	if (!find_echo(report, identical, &echo))
+		return false;
+	if (timed && (echo.neither || !(echo.ipid || echo.seq) ||
+		      delays_near_limit(report)))
+		report_note(report,
+			    "Try a longer --max-delay, or none: %s, as if their copies were over %s apart.",
+			    seen, format_duration(limit).s);
+	else if (echo.ipid || echo.seq)
+		report_note(report,
+			    "Try --ignore ipid,seq: %s, as if a firewall changed those fields.%s",
+			    seen,
+			    timed ? " On a slow path, raise --max-delay." : "");
+	else
+		return false;
+	return true;
+}
+
+/* Every flow of @source has two copies for each that matched. */
+static bool is_doubled(const struct report *report, u32 source)
+{
+	const u64 *count = report->tally->count[source];
+	u64 halved = 0, flows = 0;
+
+	if (count[PD_CNT_UNMATCHED] < 2ULL * MIN_PACKETS ||
+	    !within(count[PD_CNT_UNMATCHED], count[PD_CNT_MATCHED], 0.8))
+		return false;
+	for (size_t i = 0; i < report->num_flows; i++) {
+		const struct report_flow *flow = &report->flows[i];
+
+		if (flow->source != source)
+			continue;
+		if (!strcmp(flow->cause, "duplicate"))
+			flows++;
+		else if (!unexplained(flow) ||
+			 !within(2 * flow->unmatched, flow->seen.estimate, 0.9))
+			continue;
+		halved += flow->unmatched;
+		flows++;
+	}
+	return flows && within(halved, count[PD_CNT_UNMATCHED], 0.8);
+}
+
+static bool hint_dedup(struct report *report)
+{
+	for (u32 i = 0; i < report->sources && !report->config.dedup; i++) {
+		if (!is_doubled(report, i))
+			continue;
+		report_note(report,
+			    "%c has two packets for each that matched. If it is a mirror port that copies packets twice, try --dedup 1ms.",
+			    report_label(i));
+		return true;
+	}
+	return false;
+}
+
+bool notes_add_hint(struct report *report)
+{
+	struct summary summary;
+	struct echo echo;
+	bool wall;
+
+	summary_make(&summary, report);
+	wall = is_wall(report, &summary);
+	if (report->config.match == PD_MATCH_FRAME &&
+	    (wall || find_echo(report, identical, &echo))) {
+		report_note(report,
+			    "Try without --match frame: a router changes every frame's addresses and TTL, so this is probably not loss.");
+		return true;
+	}
+	if (hint_decap(report, wall) || hint_same_flows(report) ||
+	    hint_nat(report) || hint_dedup(report))
+		return true;
+	if (wall)
+		report_note(report,
+			    "Almost nothing matches in either direction. If the sources do carry the same traffic, try --match nat, --decap, --ignore ipid,seq or --max-delay none.");
+	return wall;
+}

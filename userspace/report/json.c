@@ -1,0 +1,146 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Building and printing JSON. */
+#include <stdlib.h>
+
+#include "report/format.h"
+#include "report/json.h"
+
+/* ASCII alone, so that no control character can reach a terminal. */
+#define DUMP_FLAGS \
+	(JSON_ENCODE_ANY | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(6))
+
+void json_put(json_t *object, const char *key, json_t *value)
+{
+	if (json_object_set_new(object, key, value))
+		xcheck(NULL);
+}
+
+void json_push(json_t *array, json_t *value)
+{
+	if (json_array_append_new(array, value))
+		xcheck(NULL);
+}
+
+json_t *json_put_array(json_t *object, const char *key)
+{
+	json_put(object, key, json_array());
+	return json_object_get(object, key);
+}
+
+json_t *json_put_object(json_t *object, const char *key)
+{
+	json_put(object, key, json_object());
+	return json_object_get(object, key);
+}
+
+json_t *json_push_object(json_t *array)
+{
+	json_push(array, json_object());
+	return json_array_get(array, json_array_size(array) - 1);
+}
+
+json_t *json_text(const char *text)
+{
+	char *valid = escape_utf8(text);
+	json_t *string = json_string(valid);
+
+	free(valid);
+	return string;
+}
+
+void json_put_u64(json_t *object, const char *key, u64 value)
+{
+	json_put(object, key,
+		 json_integer((json_int_t)min_t(u64, value, S64_MAX)));
+}
+
+void json_put_text(json_t *object, const char *key, const char *text)
+{
+	json_put(object, key, json_text(text));
+}
+
+void json_put_label(json_t *object, const char *key, u32 source)
+{
+	json_put_text(object, key, format_labels(BIT(source)).s);
+}
+
+json_t *json_packet(const struct report_packet *packet)
+{
+	json_t *object = json_object(), *missing;
+
+	json_put_label(object, "seen_on", packet->source);
+	json_put_text(object, "verdict",
+		      packet->pending ? "pending" : "unmatched");
+	json_put_text(object, "time", format_time(packet->time).s);
+	json_put_text(object, "flow", format_flow(&packet->flow).s);
+	json_put_u64(object, "length", packet->len);
+	missing = json_put_array(object, "missing_on");
+	for (u32 i = 0; i < PD_MAX_SOURCES; i++)
+		if (packet->missing & BIT(i))
+			json_push(missing, json_text(format_labels(BIT(i)).s));
+	json_put_text(object, "cause",
+		      packet->cause[0] ? packet->cause : "unknown");
+	if (packet->location[0])
+		json_put_text(object, "location", packet->location);
+	if (packet->frame)
+		json_put_u64(object, "frame", packet->frame);
+	return object;
+}
+
+void json_print_line(FILE *out, json_t *value)
+{
+	json_dumpf(value, out, DUMP_FLAGS);
+	fputc('\n', out);
+	json_decref(value);
+}
+
+static void print_element(FILE *out, size_t index, const json_t *value)
+{
+	fputs(index ? ",\n    " : "\n    ", out);
+	json_dumpf(value, out, DUMP_FLAGS);
+}
+
+static void print_member(FILE *out, const json_t *value)
+{
+	if (!json_array_size(value)) {
+		json_dumpf(value, out, DUMP_FLAGS);
+		return;
+	}
+	fputc('[', out);
+	for (size_t i = 0; i < json_array_size(value); i++)
+		print_element(out, i, json_array_get(value, i));
+	fputs("\n  ]", out);
+}
+
+/* There can be millions, so they never form one tree. */
+static void print_packets(FILE *out, const struct report *report)
+{
+	fputs("\n  \"packets\": [", out);
+	for (size_t i = 0; i < report->num_packets; i++) {
+		json_t *packet = json_packet(&report->packets[i]);
+
+		print_element(out, i, packet);
+		json_decref(packet);
+	}
+	fputs(report->num_packets ? "\n  ]" : "]", out);
+}
+
+/* A line for each member and for each element of one, to suit grep and eyes. */
+void json_print(FILE *out, json_t *document, const struct report *listing)
+{
+	const char *comma = "";
+
+	fputc('{', out);
+	for (void *at = json_object_iter(document); at;
+	     at = json_object_iter_next(document, at)) {
+		fprintf(out, "%s\n  \"%s\": ", comma, json_object_iter_key(at));
+		print_member(out, json_object_iter_value(at));
+		comma = ",";
+	}
+	if (listing) {
+		fputs(comma, out);
+		print_packets(out, listing);
+	}
+	fputs("\n}\n", out);
+	json_decref(document);
+}

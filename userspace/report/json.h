@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A finished report as JSON, and the pieces that other documents share. */
+#ifndef _PD_JSON_H
+#define _PD_JSON_H
+
+#include <jansson.h>
+#include <stdio.h>
+
+#include "report/report.h"
+
+#define JSON_SCHEMA_VERSION 1
+
+void json_report(FILE *out, const struct report *report);
+
+/* Takes @document, and adds the packets of @listing unless that is NULL. */
+void json_print(FILE *out, json_t *document, const struct report *listing);
+
+/* Takes @value, and prints it as one line. */
+void json_print_line(FILE *out, json_t *value);
+
+/* These take @value. Like the rest, they exit if memory runs out. */
+void json_put(json_t *object, const char *key, json_t *value);
+void json_push(json_t *array, json_t *value);
+
+/* Return a new array or object that is already a member of its parent. */
+json_t *json_put_array(json_t *object, const char *key);
+json_t *json_put_object(json_t *object, const char *key);
+json_t *json_push_object(json_t *array);
+
+void json_put_u64(json_t *object, const char *key, u64 value);
+void json_put_text(json_t *object, const char *key, const char *text);
+void json_put_label(json_t *object, const char *key, u32 source);
+
+/* Any bytes, as a valid string. */
+json_t *json_text(const char *text);
+json_t *json_packet(const struct report_packet *packet);
+
+#endif

@@ -1,0 +1,153 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What the reader must know to trust the figures. */
+#include "report/format.h"
+#include "report/notes.h"
+#include "report/summary.h"
+#include "status.h"
+
+static void note_silence(struct report *report)
+{
+	u32 silent = (BIT(report->sources) - 1) &
+		     ~summary_sources(report, PD_CNT_SEEN);
+
+	if (silent)
+		report_note(report, "%s saw no packets at all%s.",
+			    format_labels(silent).s,
+			    report->status && !report->config.promisc ?
+				    "; a mirror port needs --promisc" :
+				    "");
+}
+
+static void note_sampling(struct report *report, const struct summary *summary)
+{
+	const struct pd_status *status = report->status;
+
+	if (report->config.sample > 1)
+		report_note(report,
+			    "One packet in %llu was compared (--sample); counts are of those.",
+			    report->config.sample);
+	if (!summary->shed || !status)
+		return;
+	if (status->shed_all_peak > 1)
+		report_note(report,
+			    "Under overload, all flows were shed to as few as 1 packet in %llu, and heavy ones to 1 in %llu; counts are of those. Raise --table or --ring.",
+			    status->shed_all_peak,
+			    max(status->shed_all_peak, status->shed_heavy_peak));
+	else
+		report_note(report,
+			    "Under overload, heavy flows were shed to as few as 1 packet in %llu; the others were compared in full. Raise --table or --ring.",
+			    status->shed_heavy_peak);
+}
+
+static void note_offsets(struct report *report)
+{
+	for (u32 i = 0; i < report->sources; i++) {
+		s64 offset = report->source[i].offset_ns;
+		u64 size = offset < 0 ? -(u64)offset : (u64)offset;
+
+		if (report->source[i].has_offset)
+			report_note(report,
+				    "%c's clock was taken to be %s %s A's, so delays are relative.",
+				    report_label(i), format_duration(size).s,
+				    offset < 0 ? "behind" : "ahead of");
+	}
+}
+
+static void note_inexact_flows(struct report *report)
+{
+	for (size_t i = 0; i < report->num_flows; i++) {
+		if (!report->flows[i].inexact)
+			continue;
+		report_note(report,
+			    "Too many flows lost packets to count each exactly; the totals are exact.");
+		return;
+	}
+}
+
+void notes_add_remarks(struct report *report)
+{
+	struct summary summary;
+	u64 malformed;
+
+	summary_make(&summary, report);
+	malformed = summary.sum[PD_CNT_MALFORMED];
+	note_silence(report);
+	note_sampling(report, &summary);
+	note_offsets(report);
+	note_inexact_flows(report);
+	if (malformed)
+		report_note(report,
+			    "%llu malformed packet%s compared byte for byte.",
+			    malformed, malformed == 1 ? " was" : "s were");
+	if (report->unlisted)
+		report_note(report,
+			    "Only the latest packets are listed; there were %llu more.",
+			    report->unlisted);
+}
+
+/* Returns the packets that it has accounted for. */
+static u64 note_counter(struct report *report, const struct summary *summary,
+			enum pd_counter counter, const char *what)
+{
+	u64 count = summary->sum[counter];
+
+	if (count)
+		report_note(report, "%llu on %s %s", count,
+			    format_labels(summary_sources(report, counter)).s,
+			    what);
+	return count;
+}
+
+static void note_caveats(struct report *report)
+{
+	static const struct {
+		u32 caveat;
+		const char *text;
+	} texts[] = {
+		{ PD_CAVEAT_GONE,
+		  "lost an interface, which ended its coverage" },
+		{ PD_CAVEAT_XDP,
+		  "has an XDP program, whose drops and redirects no tap sees" },
+		{ PD_CAVEAT_TC,
+		  "has a tc ingress filter, whose drops and redirects no tap sees" },
+		{ PD_CAVEAT_OFFLOAD,
+		  "may offload forwarding to hardware, where no tap sees it" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(texts); i++) {
+		u32 mask = 0;
+
+		for (u32 at = 0; at < report->sources; at++)
+			if (report->status->source[at].caveats & texts[i].caveat)
+				mask |= BIT(at);
+		if (mask)
+			report_note(report, "%s %s.", format_labels(mask).s,
+				    texts[i].text);
+	}
+}
+
+void notes_add_blind_spots(struct report *report)
+{
+	struct summary summary;
+	u64 told = 0, unverified;
+
+	summary_make(&summary, report);
+	unverified = summary.sum[PD_CNT_UNVERIFIED];
+	note_counter(report, &summary, PD_CNT_OVERFLOW,
+		     "met a full ring (overflow); raise --ring.");
+	told += note_counter(report, &summary, PD_CNT_EVICTED,
+			     "unverified: the table was full; raise --table.");
+	told += note_counter(
+		report, &summary, PD_CNT_UNCOVERED,
+		report->status ?
+			"unverified: another source was not being watched at the time." :
+			"unverified: another capture may not have been running, but an outage looks the same; --whole counts them as missing.");
+	note_counter(report, &summary, PD_CNT_OPAQUE,
+		     "could not be identified as they were on the wire.");
+	if (unverified > told)
+		report_note(report,
+			    "%llu%s unverified: their partners may have been missed.",
+			    unverified - told, told ? " more" : "");
+	if (report->status)
+		note_caveats(report);
+}

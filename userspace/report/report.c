@@ -1,0 +1,224 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "match/host.h"
+#include "report/notes.h"
+#include "report/report.h"
+
+#define APPEND(array, count)                                   \
+	({                                                     \
+		(array) = xgrow(array, count, sizeof(*(array))); \
+		&(array)[(count)++];                           \
+	})
+
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+struct report *report_create(u32 sources)
+{
+	struct report *report = xcalloc(1, sizeof(*report));
+
+	report->sources = sources;
+	report->tally = xcheck(pd_tally_create(sources));
+	pd_config_defaults(&report->config);
+	return report;
+}
+
+void report_destroy(struct report *report)
+{
+	if (!report)
+		return;
+	for (u32 i = 0; i < report->sources; i++)
+		free(report->source[i].name);
+	for (size_t i = 0; i < report->num_notes; i++)
+		free(report->notes[i]);
+	free(report->notes);
+	free(report->packets);
+	free(report->causes);
+	free(report->flows);
+	free(report->status);
+	pd_free(report->tally);
+	free(report->filter);
+	free(report->name);
+	free(report);
+}
+
+struct report_flow *report_add_flow(struct report *report)
+{
+	return APPEND(report->flows, report->num_flows);
+}
+
+struct report_cause *report_add_cause(struct report *report)
+{
+	return APPEND(report->causes, report->num_causes);
+}
+
+int report_add_packet(void *ctx, const struct report_packet *packet)
+{
+	struct report *report = ctx;
+	struct report_packet *copy;
+
+	copy = APPEND(report->packets, report->num_packets);
+	*copy = *packet;
+	copy->snap = NULL;
+	return 0;
+}
+
+void report_note(struct report *report, const char *fmt, ...)
+{
+	va_list args;
+	char *text;
+
+	va_start(args, fmt);
+	if (vasprintf(&text, fmt, args) < 0)
+		text = NULL;
+	va_end(args);
+	*APPEND(report->notes, report->num_notes) = xcheck(text);
+}
+
+static void name_cause(char name[REPORT_CAUSE_SIZE], u32 cause)
+{
+	snprintf(name, REPORT_CAUSE_SIZE, "%s",
+		 cause == PD_CAUSE_DUPLICATE ? "duplicate" : "unknown");
+}
+
+void report_add_ledger(struct report *report, const struct pd_ledger *ledger,
+		       struct pd_sketch *const *sketches)
+{
+	const struct pd_span all = { .kind = PD_SPAN_ALL };
+
+	for (u32 i = 0; i < ledger->num_flows; i++) {
+		const struct pd_loss_flow *from = &ledger->flows[i];
+		struct report_flow *to = report_add_flow(report);
+
+		to->flow = from->flow;
+		to->unmatched = from->unmatched;
+		to->last = from->last;
+		to->source = from->source;
+		to->mixed = from->mixed;
+		to->inexact = from->inexact;
+		name_cause(to->cause, from->cause);
+		pd_sketch_freq(sketches[from->source], &from->flow,
+			       from->flow_hash, &all, &to->seen);
+	}
+	for (u32 i = 0; i < ledger->num_causes; i++) {
+		struct report_cause *cause = report_add_cause(report);
+
+		name_cause(cause->name, ledger->causes[i].cause);
+		cause->count = ledger->causes[i].count;
+	}
+}
+
+void report_packet_from_loss(struct report_packet *packet,
+			     const struct pd_loss *loss)
+{
+	*packet = (struct report_packet){
+		.flow = loss->flow,
+		.time = loss->time,
+		.frame = loss->cookie,
+		.len = loss->len,
+		.source = loss->source,
+		.missing = loss->missing,
+		.last = loss->last,
+	};
+	name_cause(packet->cause, loss->cause);
+}
+
+static int flow_order(const void *left, const void *right)
+{
+	const struct report_flow *a = left, *b = right;
+
+	if (a->unmatched != b->unmatched)
+		return COMPARE(b->unmatched, a->unmatched);
+	if (a->source != b->source)
+		return COMPARE(a->source, b->source);
+	return memcmp(&a->flow, &b->flow, sizeof(a->flow));
+}
+
+static int cause_name_order(const void *left, const void *right)
+{
+	const struct report_cause *a = left, *b = right;
+	int order = strcmp(a->name, b->name);
+
+	return order ? order : strcmp(a->location, b->location);
+}
+
+static int cause_order(const void *left, const void *right)
+{
+	const struct report_cause *a = left, *b = right;
+
+	if (a->count != b->count)
+		return COMPARE(b->count, a->count);
+	return cause_name_order(a, b);
+}
+
+static int packet_order(const void *left, const void *right)
+{
+	const struct report_packet *a = left, *b = right;
+
+	if (a->time != b->time)
+		return COMPARE(a->time, b->time);
+	if (a->source != b->source)
+		return COMPARE(a->source, b->source);
+	return COMPARE(a->frame, b->frame);
+}
+
+static void sort(void *array, size_t count, size_t size,
+		 int (*order)(const void *, const void *))
+{
+	if (count)
+		qsort(array, count, size, order);
+}
+
+/* The kernel tells drops apart by address, and one function can have several. */
+static void merge_causes(struct report *report)
+{
+	struct report_cause *causes = report->causes;
+	size_t kept = 0;
+
+	sort(causes, report->num_causes, sizeof(*causes), cause_name_order);
+	for (size_t i = 0; i < report->num_causes; i++) {
+		if (kept && !cause_name_order(&causes[kept - 1], &causes[i]))
+			causes[kept - 1].count += causes[i].count;
+		else if (causes[i].count)
+			causes[kept++] = causes[i];
+	}
+	report->num_causes = kept;
+	sort(causes, kept, sizeof(*causes), cause_order);
+}
+
+/* Whatever a sketch says, a flow had at least the packets that it lost. */
+static void tighten(struct report_flow *flow)
+{
+	flow->seen.low = max(flow->seen.low, flow->unmatched);
+	flow->seen.estimate = max(flow->seen.estimate, flow->seen.low);
+	flow->seen.high = max(flow->seen.high, flow->seen.estimate);
+}
+
+static void move_last_note_to(struct report *report, size_t place)
+{
+	for (size_t i = report->num_notes - 1; i > place; i--)
+		swap(report->notes[i], report->notes[i - 1]);
+}
+
+void report_finish(struct report *report)
+{
+	size_t before;
+
+	for (size_t i = 0; i < report->num_flows; i++)
+		tighten(&report->flows[i]);
+	sort(report->flows, report->num_flows, sizeof(*report->flows),
+	     flow_order);
+	sort(report->packets, report->num_packets, sizeof(*report->packets),
+	     packet_order);
+	merge_causes(report);
+
+	if (notes_add_hint(report))
+		move_last_note_to(report, report->num_hints++);
+	notes_add_remarks(report);
+	before = report->num_notes;
+	notes_add_blind_spots(report);
+	report->num_blind = report->num_notes - before;
+}

@@ -1,0 +1,173 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <math.h>
+#include <string.h>
+
+#include "report/summary.h"
+#include "status.h"
+
+#define Z_95 1.96
+
+#define COUNTER(NAME, id, text) { .name = #id, .meaning = (text) },
+const struct field counter_fields[PD_NUM_COUNTERS] = { PD_COUNTERS(COUNTER) };
+
+#define REWRITE(NAME, id, value) { .name = #id, .kind = (value) },
+const struct field rewrite_fields[PD_NUM_REWRITES] = { PD_REWRITES(REWRITE) };
+
+u64 summary_compared(const struct report *report, u32 source)
+{
+	const u64 *count = report->tally->count[source];
+
+	return count[PD_CNT_MATCHED] + count[PD_CNT_UNMATCHED];
+}
+
+u32 summary_sources(const struct report *report, enum pd_counter counter)
+{
+	u32 mask = 0;
+
+	for (u32 i = 0; i < report->sources; i++)
+		if (report->tally->count[i][counter])
+			mask |= BIT(i);
+	return mask;
+}
+
+u64 summary_hop(const struct report *report, u32 from, u32 to)
+{
+	u32 left = BIT(max(from, to)) - 1, all = BIT(report->sources) - 1;
+
+	return report->tally->seen_by[from < to ? left : all & ~left];
+}
+
+u32 summary_changes(const struct pd_rewrite *rewrite,
+		    struct pd_change changes[PD_CHANGES])
+{
+	u32 len = 0;
+
+	for (u32 i = 0; i < PD_CHANGES; i++) {
+		const struct pd_change *change = &rewrite->changes[i];
+		u32 at = len;
+
+		if (!change->count)
+			continue;
+		for (; at && changes[at - 1].count < change->count; at--)
+			changes[at] = changes[at - 1];
+		changes[at] = *change;
+		len++;
+	}
+	return len;
+}
+
+u64 summary_cause(const struct report *report, const char *name)
+{
+	u64 count = 0;
+
+	for (size_t i = 0; i < report->num_causes; i++)
+		if (!strcmp(report->causes[i].name, name))
+			count += report->causes[i].count;
+	return count;
+}
+
+/* The packets that the sample of one source stands for; see match/tally.h. */
+static double population(const u64 *count)
+{
+	return fmax(0, (double)count[PD_CNT_SEEN] -
+			       (double)(count[PD_CNT_IGNORED] +
+					count[PD_CNT_PENDING] +
+					count[PD_CNT_LOCAL] +
+					count[PD_CNT_OVERFLOW_WEIGHT]));
+}
+
+static void estimate_rate(struct summary *summary, const struct report *report)
+{
+	const u64 *sum = summary->sum, *busiest = report->tally->count[0];
+	double once = 1, lost, margin, total, unseen, blind;
+	bool silent = false;
+
+	for (u32 i = 0; i < report->sources; i++) {
+		const u64 *count = report->tally->count[i];
+
+		if (population(count) > population(busiest))
+			busiest = count;
+		silent |= count[PD_CNT_SEEN] == count[PD_CNT_IGNORED];
+	}
+
+	/* The weights count a packet on each source that had it. */
+	if (summary->lost && sum[PD_CNT_UNMATCHED])
+		once = (double)summary->lost / (double)sum[PD_CNT_UNMATCHED];
+	lost = (double)sum[PD_CNT_LOST_WEIGHT] * once;
+	blind = (double)sum[PD_CNT_BLIND_WEIGHT];
+	margin = Z_95 * sqrt((double)sum[PD_CNT_LOST_VARIANCE] * once);
+	total = population(busiest) +
+		fmax(0, lost - (double)busiest[PD_CNT_LOST_WEIGHT]);
+	total = fmax(total, (double)(summary->matched + summary->lost));
+
+	/* The rule of three: few losses, or none, leave too small a variance. */
+	unseen = 3 * (total / (double)(summary->matched + summary->lost) - 1);
+
+	summary->rate = fmin(1, lost / total);
+	summary->rate_low = fmax((double)summary->lost, lost - margin) / total;
+	summary->rate_low = fmin(summary->rate_low, summary->rate);
+	summary->rate_high = fmin(1, (lost + margin + blind + unseen) / total);
+
+	/* A source that saw nothing lacks everything, whatever was sampled. */
+	if (silent && !summary->matched)
+		summary->rate = summary->rate_high = 1;
+}
+
+static bool was_shed(const struct summary *summary, const struct report *report)
+{
+	const struct pd_status *status = report->status;
+
+	if (!summary->sum[PD_CNT_SKIPPED])
+		return false;
+	return report->config.sample == 1 ||
+	       (status &&
+		(status->shed_all_peak > 1 || status->shed_heavy_peak > 1));
+}
+
+static enum outcome judge(const struct summary *summary,
+			  const struct report *report)
+{
+	if (summary->sum[PD_CNT_UNMATCHED] ||
+	    report->tally->rewrites[PD_REWRITE_PAYLOAD].count)
+		return OUTCOME_DIFFERENT;
+	if (summary->sum[PD_CNT_UNVERIFIED] || summary->sum[PD_CNT_OVERFLOW] ||
+	    summary->shed || !summary->matched)
+		return OUTCOME_INCONCLUSIVE;
+	return OUTCOME_SAME;
+}
+
+void summary_make(struct summary *summary, const struct report *report)
+{
+	const struct pd_tally *tally = report->tally;
+	u64 compared;
+
+	*summary = (struct summary){ .matched = U64_MAX };
+	for (u32 i = 0; i < report->sources; i++) {
+		for (u32 counter = 0; counter < PD_NUM_COUNTERS; counter++)
+			summary->sum[counter] += tally->count[i][counter];
+
+		/* The least, since a datagram may be fragments elsewhere. */
+		if (tally->count[i][PD_CNT_MATCHED])
+			summary->matched = min(summary->matched,
+					       tally->count[i][PD_CNT_MATCHED]);
+	}
+	if (!summary->sum[PD_CNT_MATCHED])
+		summary->matched = 0;
+	for (size_t mask = 0; mask < ARRAY_SIZE(tally->seen_by); mask++)
+		summary->lost += tally->seen_by[mask];
+	summary->duplicates =
+		min(summary_cause(report, "duplicate"), summary->lost);
+	summary->sampled = summary->sum[PD_CNT_SKIPPED];
+	summary->shed = was_shed(summary, report);
+	summary->outcome = judge(summary, report);
+
+	compared = summary->matched + summary->lost;
+	if (!compared) {
+		summary->rate_high = 1;
+	} else if (summary->sampled) {
+		estimate_rate(summary, report);
+	} else {
+		summary->rate = (double)summary->lost / (double)compared;
+		summary->rate_low = summary->rate_high = summary->rate;
+	}
+}

@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What follows from a report's figures, for every kind of output to share. */
+#ifndef _PD_SUMMARY_H
+#define _PD_SUMMARY_H
+
+#include "report/report.h"
+
+/* The values are the exit statuses. */
+enum outcome {
+	OUTCOME_SAME = 0,
+	OUTCOME_DIFFERENT = 1,
+	OUTCOME_INCONCLUSIVE = 3,
+};
+
+struct summary {
+	enum outcome outcome;
+	u64 sum[PD_NUM_COUNTERS]; /* over all sources */
+
+	/* These count a packet once, however many sources had it. */
+	u64 matched; /* the intersection */
+	u64 lost; /* the union minus the intersection */
+	u64 duplicates; /* part of @lost */
+
+	bool shed;
+	bool sampled; /* by --sample or by shedding */
+
+	/* The share of all packets that is missing, with its 95% interval. */
+	double rate, rate_low, rate_high;
+};
+
+void summary_make(struct summary *summary, const struct report *report);
+
+/* The packets that had a verdict of matched or unmatched on @source. */
+u64 summary_compared(const struct report *report, u32 source);
+
+/* The mask of the sources on which @counter is not zero. */
+u32 summary_sources(const struct report *report, enum pd_counter counter);
+
+/*
+ * Taking the sources as a chain, the packets that got as far as @from and not
+ * to its neighbour @to.
+ */
+u64 summary_hop(const struct report *report, u32 from, u32 to);
+
+/* Copy out a rewrite's changes, commonest first, and return how many. */
+u32 summary_changes(const struct pd_rewrite *rewrite,
+		    struct pd_change changes[PD_CHANGES]);
+
+/* The packets of cause @name, at all its locations. */
+u64 summary_cause(const struct report *report, const char *name);
+
+/* The tables of match/tally.h, as arrays. */
+struct field {
+	const char *name;
+	const char *meaning; /* of a counter */
+	enum pd_value_kind kind; /* of a rewrite */
+};
+
+extern const struct field counter_fields[PD_NUM_COUNTERS];
+extern const struct field rewrite_fields[PD_NUM_REWRITES];
+
+/* A cause in plain words, or NULL. @location may be "". */
+const char *cause_gloss(const char *name, const char *location);
+
+#endif

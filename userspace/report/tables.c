@@ -1,0 +1,164 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The tables of the text report. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "report/format.h"
+#include "report/sections.h"
+#include "status.h"
+
+#define FLOW_COLUMN 44
+
+void section_matrix(struct page *page, const struct view *view)
+{
+	const struct report *report = view->report;
+	int width = report->sources > 6 ? 7 : 9;
+	char *line = NULL;
+
+	if (report->sources == 2 || !view->summary.lost)
+		return;
+	for (u32 to = 0; to < report->sources; to++)
+		list_add(&line, "", " %*s", width,
+			 format_word("not %c", report_label(to)).s);
+	page_line(page, "  missing%s", line);
+	for (u32 from = 0; from < report->sources; from++) {
+		free(line);
+		line = NULL;
+		for (u32 to = 0; to < report->sources; to++) {
+			u64 n = pd_tally_pair(report->tally, from, to)->missing;
+
+			list_add(&line, "", " %*s", width,
+				 from == to ? "-" : format_count(n, width).s);
+		}
+		page_line(page, "  on %c   %s", report_label(from), line);
+	}
+	free(line);
+}
+
+static struct word quantile(const struct pd_pair *pair, u32 percent)
+{
+	if (!pair->count)
+		return format_word("-");
+	return format_duration(pd_pair_quantile(pair, percent));
+}
+
+static void pair_row(struct page *page, const struct view *view, u32 from,
+		     u32 to)
+{
+	const struct pd_tally *tally = view->report->tally;
+	const struct pd_pair *pair = pd_tally_pair(tally, from, to);
+	u64 packets = pair->count + pair->missing;
+
+	/* Without delays, a matched packet has no direction. */
+	if (!pair->count && !pd_tally_pair(tally, to, from)->count)
+		packets += view->summary.matched;
+	page_line(page, "  %c -> %c %10s %9s %6s %10s %8s %9s %7s",
+		  report_label(from), report_label(to),
+		  format_count(packets, 10).s, format_count(pair->missing, 9).s,
+		  packets ? format_percent((double)pair->missing /
+					   (double)packets)
+				    .s :
+			    "",
+		  quantile(pair, 50).s, quantile(pair, 99).s,
+		  format_count(pair->reordered, 9).s,
+		  format_count(pair->burst, 7).s);
+}
+
+/* Neighbours, or, if there is no room for them all, the two ends. */
+void section_pairs(struct page *page, const struct view *view)
+{
+	u32 last = view->report->sources - 1;
+	u32 step = view->room > 2UL * last ? 1 : last;
+
+	if (!(view->summary.matched + view->summary.lost) || view->room < 3)
+		return;
+	page_line(page, "%19s %9s %17s %8s %9s %7s", "packets", "missing",
+		  "delay p50", "p99", "reordered", "burst");
+	for (u32 from = 0; from < last; from += step)
+		pair_row(page, view, from, from + step);
+	for (u32 from = last; from > 0; from -= step)
+		pair_row(page, view, from, from - step);
+}
+
+static struct word flow_figure(u64 count, bool exact)
+{
+	return format_word("%s%s", exact ? "" : "~",
+			   format_count(count, exact ? 6 : 5).s);
+}
+
+/* A flow too long for its column gets a line, or two, to itself. */
+static void flow_row(struct page *page, const struct report_flow *flow)
+{
+	struct word name = format_flow(&flow->flow);
+	const char *rest = name.s, *arrow = strchr(name.s, '>');
+	const int cause_column = 14;
+	char *cause = escape_terminal(flow->cause);
+
+	if (strlen(rest) > PAGE_COLUMNS - 3) {
+		page_line(page, "  %.*s", (int)(arrow - rest), rest);
+		rest = arrow;
+	}
+	if (strlen(rest) > FLOW_COLUMN) {
+		page_line(page, "  %s", rest);
+		rest = "";
+	}
+	page_line(page, "  %-*s %c %7s %7s %.*s%s", FLOW_COLUMN, rest,
+		  report_label(flow->source),
+		  flow_figure(flow->unmatched, !flow->inexact).s,
+		  flow_figure(flow->seen.estimate,
+			      flow->seen.low == flow->seen.high)
+			  .s,
+		  cause_column, cause, flow->mixed ? "+" : "");
+	free(cause);
+}
+
+void section_flows(struct page *page, const struct view *view)
+{
+	const struct report *report = view->report;
+	size_t shown = 0, left;
+
+	if (!report->num_flows)
+		return;
+	page_line(page, "  %-*s %s %7s %7s %s", FLOW_COLUMN - 6, "flow",
+		  report->sources == 2 ? "only on" : "seen on", "missing", "of",
+		  "cause");
+	for (; shown < report->num_flows; shown++) {
+		size_t before = page->len;
+
+		flow_row(page, &report->flows[shown]);
+		if (page->len + (shown + 1 < report->num_flows) > view->room) {
+			page_cut(page, shown ? before : 0);
+			break;
+		}
+	}
+	left = report->num_flows - shown;
+	if (left)
+		page_line(page,
+			  "  ... %zu %sflow%s (--json has all, --list shows every packet)",
+			  left, shown ? "more " : "losing ", plural(left));
+}
+
+void section_gauges(struct page *page, const struct view *view)
+{
+	const struct report *report = view->report;
+	const struct pd_status *status = report->status;
+	char *rates = NULL, *peaks = NULL;
+
+	if (!status || status->state != PD_STATE_RUNNING)
+		return;
+	for (u32 i = 0; i < report->sources; i++) {
+		list_add(&rates, ", ", "%c" NBSP "%s", report_label(i),
+			 format_count(status->source[i].rate_pps, 6).s);
+		list_add(&peaks, ", ", "%c" NBSP "%s", report_label(i),
+			 format_count(status->source[i].ring_high_water, 6).s);
+	}
+	page_wrap(page, "rate", "%s packets/s", rates);
+	page_wrap(page, "ring peak", "%s of %llu records", peaks,
+		  status->ring_size);
+	page_wrap(page, "table", "%llu of %llu entries; memory %s, %llu worker%s",
+		  status->table_used, status->table_size,
+		  format_bytes(status->memory_bytes).s, status->workers,
+		  plural(status->workers));
+	free(rates);
+	free(peaks);
+}

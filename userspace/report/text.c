@@ -1,0 +1,144 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Shares one screen among the sections of the report. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "report/format.h"
+#include "report/sections.h"
+#include "report/text.h"
+
+#define ALL 1000
+#define ROUNDS 5
+
+static void section_gap(struct page *page, const struct view *view)
+{
+	if (view->room)
+		page_line(page, "%s", "");
+}
+
+static void section_flow_gap(struct page *page, const struct view *view)
+{
+	if (view->report->num_flows)
+		section_gap(page, view);
+}
+
+static void section_matrix_gap(struct page *page, const struct view *view)
+{
+	if (view->report->sources > 2 && view->summary.lost)
+		section_gap(page, view);
+}
+
+static void section_foot_gap(struct page *page, const struct view *view)
+{
+	if (view->summary.matched + view->summary.lost)
+		section_gap(page, view);
+}
+
+/*
+ * In the order of the page. Lines are dealt in rounds: in each, a section may
+ * grow to the size given for that round, while lines last.
+ */
+static const struct section {
+	void (*draw)(struct page *page, const struct view *view);
+	size_t most[ROUNDS];
+} sections[] = {
+	{ section_verdict, { ALL } },
+	{ section_hints, { ALL } },
+	{ section_sources, { ALL } },
+	{ section_gap, { 0, 0, 1 } },
+	{ section_matrix, { ALL } },
+	{ section_hops, { 1, ALL } },
+	{ section_matrix_gap, { 0, 0, 0, 1 } },
+	{ section_pairs, { 0, 0, 3, 0, ALL } },
+	{ section_flow_gap, { 0, 0, 1 } },
+	{ section_flows, { 1, 3, 4, 7, ALL } },
+	{ section_foot_gap, { 0, 0, 1 } },
+	{ section_causes, { 1, 2, 4, ALL } },
+	{ section_histograms, { 0, 0, 0, 0, 2 } },
+	{ section_rewrites, { 0, 1, ALL } },
+	{ section_translations, { 0, 1, 2, ALL } },
+	{ section_excluded, { 0, 1, ALL } },
+	{ section_gauges, { 0, 3, ALL } },
+	{ section_blind_spots, { 2, ALL } },
+	{ section_notes, { 1, 4, ALL } },
+};
+
+/* Keep @room lines, and show that the last is not the end. */
+static void cut_short(struct page *page, size_t room)
+{
+	static const char mark[] = " ... (--json)";
+	size_t len;
+	char *line;
+
+	if (page->len <= room)
+		return;
+	page_cut(page, room);
+	if (!room)
+		return;
+	line = page->lines[--page->len];
+	len = strlen(line);
+	while (len + sizeof(mark) > PAGE_COLUMNS ||
+	       (len > PAGE_INDENT && line[len] && line[len] != ' '))
+		len--;
+	page_line(page, "%.*s%s", (int)len, line, mark);
+	free(line);
+}
+
+void text_layout(struct page *page, const struct report *report, size_t rows)
+{
+	struct page parts[ARRAY_SIZE(sections)] = {};
+	struct view view = { .report = report };
+
+	summary_make(&view.summary, report);
+	for (size_t round = 0; round < ROUNDS; round++) {
+		for (size_t i = 0; i < ARRAY_SIZE(sections); i++) {
+			struct page *part = &parts[i];
+
+			if (sections[i].most[round] <= part->len)
+				continue;
+			rows += part->len;
+			view.room = min(rows, sections[i].most[round]);
+			page_free(part);
+			sections[i].draw(part, &view);
+			cut_short(part, view.room);
+			rows -= part->len;
+		}
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(sections); i++) {
+		for (size_t line = 0; line < parts[i].len; line++)
+			page_line(page, "%s", parts[i].lines[line]);
+		page_free(&parts[i]);
+	}
+}
+
+void text_packet(FILE *out, const struct report_packet *packet)
+{
+	char *cause = escape_terminal(packet->pending ? "pending" :
+							packet->cause);
+	char *location = escape_terminal(packet->location);
+
+	fprintf(out, "%s on %c not %s  %s  length %u  %s",
+		format_clock(packet->time, 6).s, report_label(packet->source),
+		format_labels(packet->missing).s, format_flow(&packet->flow).s,
+		packet->len, cause);
+	if (*location)
+		fprintf(out, " in %s", location);
+	if (packet->frame)
+		fprintf(out, "  frame %llu", packet->frame);
+	fputc('\n', out);
+	free(location);
+	free(cause);
+}
+
+void text_report(FILE *out, const struct report *report)
+{
+	struct page page = {};
+
+	text_layout(&page, report, TEXT_ROWS);
+	page_print(&page, out);
+	page_free(&page);
+	if (report->num_packets)
+		fputc('\n', out);
+	for (size_t i = 0; i < report->num_packets; i++)
+		text_packet(out, &report->packets[i]);
+}
