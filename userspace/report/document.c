@@ -5,7 +5,6 @@
 #include "report/format.h"
 #include "report/json.h"
 #include "report/summary.h"
-#include "status.h"
 
 #define PUT_GAUGE(NAME, name, meaning) json_put_u64(object, #name, from->name);
 

@@ -201,6 +201,14 @@ struct word format_value(enum pd_value_kind kind, u8 family, const u8 *value)
 	}
 }
 
+char *format_comment(const struct report_packet *packet)
+{
+	return xasprintf("unmatched: on %c, missing on %s; cause %s%s%s",
+			 report_label(packet->source),
+			 format_labels(packet->missing).s, packet->cause,
+			 packet->location[0] ? " in " : "", packet->location);
+}
+
 /* These give the length of the character at @text, or 0 to escape its byte. */
 static size_t utf8_char(const char *text)
 {

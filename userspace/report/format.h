@@ -42,6 +42,11 @@ struct word format_percent(double share);
 /* One end of a struct pd_change. */
 struct word format_value(enum pd_value_kind kind, u8 family, const u8 *value);
 
+struct report_packet;
+
+/* The verdict and the cause, for a pcapng comment. Free it. */
+char *format_comment(const struct report_packet *packet);
+
 /*
  * Copies, to be freed, with \xNN for each byte that is not valid UTF-8, or for
  * each that a terminal in this locale would not show as itself.

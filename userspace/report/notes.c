@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What the reader must know to trust the figures. */
+#include <string.h>
+
 #include "report/format.h"
 #include "report/notes.h"
 #include "report/summary.h"
-#include "status.h"
 
 static void note_silence(struct report *report)
 {
@@ -75,6 +76,9 @@ void notes_add_remarks(struct report *report)
 	note_sampling(report, &summary);
 	note_offsets(report);
 	note_inexact_flows(report);
+	if (report->filter && strstr(report->filter, "vlan"))
+		report_note(report,
+			    "The filter sees packets without their VLAN tags, so 'vlan' never matches; select by address instead.");
 	if (malformed)
 		report_note(report,
 			    "%llu malformed packet%s compared byte for byte.",

@@ -7,14 +7,13 @@
 #include "match/host.h"
 #include "report/notes.h"
 #include "report/report.h"
+#include "report/sort.h"
 
 #define APPEND(array, count)                                   \
 	({                                                     \
 		(array) = xgrow(array, count, sizeof(*(array))); \
 		&(array)[(count)++];                           \
 	})
-
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 struct report *report_create(u32 sources)
 {
@@ -165,11 +164,10 @@ static int packet_order(const void *left, const void *right)
 	return COMPARE(a->frame, b->frame);
 }
 
-static void sort(void *array, size_t count, size_t size,
-		 int (*order)(const void *, const void *))
+void report_sort_packets(struct report *report)
 {
-	if (count)
-		qsort(array, count, size, order);
+	sort_array(report->packets, report->num_packets, sizeof(*report->packets),
+	     packet_order);
 }
 
 /* The kernel tells drops apart by address, and one function can have several. */
@@ -178,7 +176,7 @@ static void merge_causes(struct report *report)
 	struct report_cause *causes = report->causes;
 	size_t kept = 0;
 
-	sort(causes, report->num_causes, sizeof(*causes), cause_name_order);
+	sort_array(causes, report->num_causes, sizeof(*causes), cause_name_order);
 	for (size_t i = 0; i < report->num_causes; i++) {
 		if (kept && !cause_name_order(&causes[kept - 1], &causes[i]))
 			causes[kept - 1].count += causes[i].count;
@@ -186,7 +184,7 @@ static void merge_causes(struct report *report)
 			causes[kept++] = causes[i];
 	}
 	report->num_causes = kept;
-	sort(causes, kept, sizeof(*causes), cause_order);
+	sort_array(causes, kept, sizeof(*causes), cause_order);
 }
 
 /* Whatever a sketch says, a flow had at least the packets that it lost. */
@@ -209,10 +207,9 @@ void report_finish(struct report *report)
 
 	for (size_t i = 0; i < report->num_flows; i++)
 		tighten(&report->flows[i]);
-	sort(report->flows, report->num_flows, sizeof(*report->flows),
+	sort_array(report->flows, report->num_flows, sizeof(*report->flows),
 	     flow_order);
-	sort(report->packets, report->num_packets, sizeof(*report->packets),
-	     packet_order);
+	report_sort_packets(report);
 	merge_causes(report);
 
 	if (notes_add_hint(report))

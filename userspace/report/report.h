@@ -11,13 +11,14 @@
 
 #include "match/config.h"
 #include "match/ledger.h"
+#include "match/status.h"
 #include "match/tally.h"
 #include "report/error.h"
 
 #define REPORT_CAUSE_SIZE 64
 #define REPORT_LOCATION_SIZE 128
 
-struct pd_status;
+
 
 struct report_source {
 	char *name; /* as the user wrote it; freed with the report */
@@ -118,6 +119,8 @@ void report_add_ledger(struct report *report, const struct pd_ledger *ledger,
 /* For files: fill @packet from @loss, whose cookie is its frame number. */
 void report_packet_from_loss(struct report_packet *packet,
 			     const struct pd_loss *loss);
+
+void report_sort_packets(struct report *report);
 
 /* Sort, and add hints and derived notes. The CLI calls it once, last. */
 void report_finish(struct report *report);

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "report/summary.h"
-#include "status.h"
 
 #define Z_95 1.96
 
@@ -103,6 +102,7 @@ static void estimate_rate(struct summary *summary, const struct report *report)
 	/* The rule of three: few losses, or none, leave too small a variance. */
 	unseen = 3 * (total / (double)(summary->matched + summary->lost) - 1);
 
+	summary->lost_scaled = (u64)lost;
 	summary->rate = fmin(1, lost / total);
 	summary->rate_low = fmax((double)summary->lost, lost - margin) / total;
 	summary->rate_low = fmin(summary->rate_low, summary->rate);
@@ -155,6 +155,7 @@ void summary_make(struct summary *summary, const struct report *report)
 		summary->matched = 0;
 	for (size_t mask = 0; mask < ARRAY_SIZE(tally->seen_by); mask++)
 		summary->lost += tally->seen_by[mask];
+	summary->lost_scaled = summary->lost;
 	summary->duplicates =
 		min(summary_cause(report, "duplicate"), summary->lost);
 	summary->sampled = summary->sum[PD_CNT_SKIPPED];

@@ -20,6 +20,7 @@ struct summary {
 	u64 matched; /* the intersection */
 	u64 lost; /* the union minus the intersection */
 	u64 duplicates; /* part of @lost */
+	u64 lost_scaled; /* what @lost stands for under sampling */
 
 	bool shed;
 	bool sampled; /* by --sample or by shedding */

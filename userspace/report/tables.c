@@ -5,7 +5,6 @@
 
 #include "report/format.h"
 #include "report/sections.h"
-#include "status.h"
 
 #define FLOW_COLUMN 44
 

@@ -130,6 +130,12 @@ void text_packet(FILE *out, const struct report_packet *packet)
 	free(cause);
 }
 
+void text_packets(FILE *out, const struct report *report)
+{
+	for (size_t i = 0; i < report->num_packets; i++)
+		text_packet(out, &report->packets[i]);
+}
+
 void text_report(FILE *out, const struct report *report)
 {
 	struct page page = {};
@@ -139,6 +145,5 @@ void text_report(FILE *out, const struct report *report)
 	page_free(&page);
 	if (report->num_packets)
 		fputc('\n', out);
-	for (size_t i = 0; i < report->num_packets; i++)
-		text_packet(out, &report->packets[i]);
+	text_packets(out, report);
 }

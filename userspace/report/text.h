@@ -14,6 +14,7 @@ void text_layout(struct page *page, const struct report *report, size_t rows);
 
 /* One screen, and then the packets if they were listed. */
 void text_report(FILE *out, const struct report *report);
+void text_packets(FILE *out, const struct report *report);
 void text_packet(FILE *out, const struct report_packet *packet);
 
 #endif

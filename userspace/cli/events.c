@@ -1,0 +1,116 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+
+#include "cli/evidence.h"
+#include "cli/output.h"
+#include "cli/signals.h"
+#include "report/json.h"
+#include "report/text.h"
+
+struct follower {
+	const struct options *options;
+	struct live *live;
+	struct live_events *events;
+	struct evidence evidence;
+	u64 missed; /* and not yet told of */
+};
+
+static void tell_missed(struct follower *follower)
+{
+	json_t *object;
+
+	if (!follower->missed)
+		return;
+	if (follower->options->json) {
+		object = json_object();
+		json_put_u64(object, "missed", follower->missed);
+		json_print_line(stdout, object);
+	} else {
+		fprintf(output_stream(follower->options),
+			"missed %llu events: this reader fell behind\n",
+			follower->missed);
+	}
+	follower->missed = 0;
+}
+
+static int print_event(void *ctx, const struct report_packet *packet)
+{
+	struct follower *follower = ctx;
+
+	tell_missed(follower);
+	if (follower->options->json)
+		json_print_line(stdout, json_packet(packet));
+	else
+		text_packet(output_stream(follower->options), packet);
+	return 0;
+}
+
+/* A monitor that has been removed takes the end of its log with it. */
+static int save(struct follower *follower)
+{
+	int err = evidence_collect(&follower->evidence, follower->live,
+				   follower->options->operands[0]);
+
+	if (err != -ENOENT)
+		return err;
+	fail_clear();
+	return evidence_close(&follower->evidence);
+}
+
+static int follow(struct follower *follower)
+{
+	u64 end = deadline_after(follower->options->duration);
+
+	do {
+		signals_wait(live_events_fd(follower->events), end);
+		if (save(follower) ||
+		    live_events_read(follower->events, print_event, follower,
+				     &follower->missed))
+			return -1;
+		tell_missed(follower);
+		if (output_flush())
+			return -1;
+	} while (!signals_stop && !live_events_ended(follower->events) &&
+		 clock_ns(CLOCK_MONOTONIC) < end);
+	return save(follower);
+}
+
+static int run(const struct options *options)
+{
+	struct follower follower = { .options = options, .live = live_open() };
+	struct live_monitor mon = {};
+	int err = -1;
+
+	signals_catch();
+	if (!live_get(follower.live, options->operands[0], &mon) &&
+	    !live_events_open(follower.live, &mon, &follower.events)) {
+		err = evidence_open(&follower.evidence, options, mon.report,
+				    mon.log_next);
+		if (!err)
+			err = follow(&follower);
+		live_events_close(follower.events);
+	}
+	if (!err && follower.evidence.cursor.missed)
+		fprintf(stderr,
+			"pktdiff: %llu packets left the log before --write could save them\n",
+			follower.evidence.cursor.missed);
+	err = evidence_close(&follower.evidence) ?: err;
+	live_monitor_release(&mon);
+	live_close(follower.live);
+	return err;
+}
+
+const struct command events_command = {
+	.name = "events",
+	.bit = CMD_EVENTS,
+	.operands = "NAME [OPTIONS]",
+	.least = 1,
+	.most = 1,
+	.summary = "Follow unmatched packets as their verdicts are made",
+	.help = "--write needs a monitor that was started with --snaplen.\n"
+		"\nExamples:\n"
+		"  pktdiff events fw\n"
+		"  pktdiff events fw --json --duration 1m\n"
+		"  pktdiff events fw --write - | wireshark -k -i -\n",
+	.run = run,
+};

@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the commands that read capture files have in common. */
+#ifndef _PD_CLI_FILES_H
+#define _PD_CLI_FILES_H
+
+#include "capture/diff.h"
+#include "cli/options.h"
+
+/* Compare the -r files, or else the operands. @streams may be NULL. */
+int files_compare(const struct options *options, struct report **report,
+		  struct diff_streams *streams);
+
+#endif

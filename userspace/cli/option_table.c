@@ -1,0 +1,250 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Every option: a row here, and a line in the man page and the completion. */
+#include <string.h>
+
+#include "cli/options.h"
+
+#define MEMBER(type) ((type *)((char *)options + row->member))
+#define TAKE(name)                                                             \
+	static const char *name(struct options *options,                       \
+				const struct option_row *row, const char *text)
+
+TAKE(on)
+{
+	*MEMBER(u64) = 1;
+	return NULL;
+}
+
+TAKE(off)
+{
+	*MEMBER(u64) = 0;
+	return NULL;
+}
+
+TAKE(string)
+{
+	*MEMBER(const char *) = text;
+	return *text ? NULL : "give a value that is not empty";
+}
+
+/* pd_config_check() knows the limits. */
+TAKE(number)
+{
+	return parse_number(text, MEMBER(u64));
+}
+
+TAKE(positive)
+{
+	const char *problem = parse_number(text, MEMBER(u64));
+
+	return problem || *MEMBER(u64) ? problem : "give at least 1";
+}
+
+TAKE(duration)
+{
+	const char *problem = parse_duration(text, MEMBER(u64));
+
+	return problem || *MEMBER(u64) ? problem : "give a duration above 0";
+}
+
+TAKE(max_delay)
+{
+	const char *problem;
+
+	*MEMBER(u64) = PD_DELAY_NONE;
+	if (!strcmp(text, "none"))
+		return NULL;
+	problem = duration(options, row, text);
+	if (!problem && *MEMBER(u64) > PD_MAX_DELAY)
+		return "the limit is 1 hour; give at most 1h, or none";
+	return problem;
+}
+
+TAKE(dedup)
+{
+	const char *problem = duration(options, row, text);
+
+	if (!problem && *MEMBER(u64) > NSEC_PER_SEC)
+		return "the limit is 1 second; give at most 1s";
+	return problem;
+}
+
+/* The row's value lists the words, in the order of their numbers. */
+TAKE(choice)
+{
+	static char usage[64];
+	const char *word = row->value;
+
+	for (*MEMBER(u64) = 0; *word; ++*MEMBER(u64)) {
+		size_t len = strcspn(word, "|");
+
+		if (len == strlen(text) && !strncmp(word, text, len))
+			return NULL;
+		word += len + !!word[len];
+	}
+	snprintf(usage, sizeof(usage), "give one of %s", row->value);
+	return usage;
+}
+
+TAKE(ignore)
+{
+	do {
+		size_t len = strcspn(text, ",");
+
+		if (len == 4 && !strncmp(text, "ipid", len))
+			options->config.ignore_ipid = 1;
+		else if (len == 3 && !strncmp(text, "seq", len))
+			options->config.ignore_seq = 1;
+		else
+			return "give ipid, seq or ipid,seq";
+		text += len;
+	} while (*text++);
+	return NULL;
+}
+
+TAKE(offset)
+{
+	const char *problem;
+	u32 source;
+	s64 ns;
+
+	problem = parse_offset(text, &source, &ns);
+	if (!problem) {
+		options->offsets_given |= BIT(source);
+		options->offsets[source] = ns;
+	}
+	return problem;
+}
+
+TAKE(file)
+{
+	if (options->num_files == PD_MAX_SOURCES)
+		return "the limit is 8 sources; give fewer files";
+	options->files[options->num_files++] = text;
+	return NULL;
+}
+
+TAKE(epsilon)
+{
+	return parse_epsilon(text, MEMBER(struct fraction));
+}
+
+TAKE(flow)
+{
+	return parse_flow(text, MEMBER(struct pd_flow));
+}
+
+TAKE(moment)
+{
+	return parse_moment(text, MEMBER(struct moment));
+}
+
+TAKE(last)
+{
+	options->from.ago = true;
+	return duration(options, row, text);
+}
+
+TAKE(recent)
+{
+	options->recent.kind = PD_SPAN_RECENT;
+	return parse_range(text, &options->recent.from, &options->recent.to);
+}
+
+#define AT(member) offsetof(struct options, member)
+
+#define EVERY (BIT(NUM_COMMANDS) - 1)
+#define QUERY (CMD_TOP | CMD_FREQ)
+#define LIVE (CMD_WATCH | CMD_START)
+#define FILES (CMD_DIFF | QUERY | NEEDS_FILES)
+#define COMPARE (LIVE | FILES)
+#define REPORT (CMD_WATCH | CMD_DIFF | CMD_SHOW | CMD_STOP)
+
+/* clang-format off */
+const struct option_row option_table[] = {
+	{ "--json", NULL, EVERY & ~CMD_METRICS,
+	  "print JSON", on, AT(json) },
+	{ "--list", NULL, REPORT,
+	  "list every unmatched packet", on, AT(list) },
+	{ "--write", "FILE", REPORT | CMD_EVENTS,
+	  "save unmatched packets as pcapng; - is stdout", string, AT(write) },
+	{ "--snaplen", "N", LIVE | CMD_EVENTS,
+	  "bytes of a packet to keep for --write (128)", number, AT(config.snaplen) },
+	{ "--duration", "D", CMD_WATCH | CMD_EVENTS,
+	  "stop after D, as in 500ms, 30s or 5m", duration, AT(duration) },
+	{ "--exit-code", NULL, CMD_SHOW | CMD_STOP,
+	  "exit as watch and diff do", on, AT(exit_code) },
+	{ "--output", "FILE", CMD_METRICS,
+	  "replace FILE atomically", string, AT(output) },
+
+	{ "-r", "FILE", QUERY,
+	  "read a capture; once for each file", file },
+	{ "--flow", "FLOW", CMD_FREQ,
+	  "the flow to count", flow, AT(flow) },
+	{ "--of", "STREAM", QUERY,
+	  "a source's label, or unmatched", string, AT(of) },
+	{ "--last", "D", QUERY,
+	  "the span is the last D", last, AT(from.ns) },
+	{ "--from", "T", QUERY,
+	  "it starts at T: a duration ago, or RFC 3339", moment, AT(from) },
+	{ "--to", "T", QUERY,
+	  "it ends at T (now)", moment, AT(to) },
+	{ "--recent", "I:J", QUERY,
+	  "it is the I-th to the J-th latest packet", recent },
+	{ "--step", "D", QUERY,
+	  "cut the span into a timeline", duration, AT(step) },
+	{ "--limit", "N", CMD_TOP,
+	  "show N flows (text 18, JSON all)", positive, AT(limit) },
+
+	{ "--filter", "EXPR", COMPARE,
+	  "compare only what this pcap filter selects", string, AT(filter_text) },
+	{ "--max-delay", "D|none", COMPARE,
+	  "how far apart two copies may be (1s)", max_delay, AT(config.max_delay) },
+	{ "--match", "packet|nat|frame", COMPARE,
+	  "nat: not addresses or ports; frame: all (packet)", choice, AT(config.match) },
+	{ "--ignore", "ipid,seq", COMPARE,
+	  "for firewalls that randomise these", ignore },
+	{ "--decap", NULL, COMPARE,
+	  "look inside VXLAN, Geneve, GRE, ERSPAN, IP-in-IP", on, AT(config.decap) },
+	{ "--control", NULL, COMPARE,
+	  "compare ARP, ND, STP and the like too", on, AT(config.control) },
+	{ "--dedup", "D", COMPARE,
+	  "ignore a repeat on one source within D", dedup, AT(config.dedup) },
+	{ "--verify", NULL, COMPARE,
+	  "check whole payloads (default for files)", on, AT(config.verify) },
+	{ "--no-verify", NULL, COMPARE,
+	  "do not (default live)", off, AT(config.verify) },
+	{ "--sample", "N", COMPARE,
+	  "compare one packet in N, the same everywhere", number, AT(config.sample) },
+
+	{ "--whole", NULL, FILES,
+	  "treat each capture as complete", on, AT(whole) },
+	{ "--offset", "LABEL=D", FILES,
+	  "that source's clock is D ahead of A's", offset },
+
+	{ "--egress", "wire|hook", LIVE,
+	  "tap after the qdisc, or before it (wire)", choice, AT(config.egress) },
+	{ "--promisc", NULL, LIVE,
+	  "put the interfaces in promiscuous mode", on, AT(config.promisc) },
+	{ "--no-shed", NULL, LIVE,
+	  "under overload, overflow rather than sample", off, AT(config.shed) },
+	{ "--ring", "N", LIVE,
+	  "records in each ring", number, AT(config.ring) },
+	{ "--workers", "N", LIVE,
+	  "kernel threads (one for every four CPUs)", positive, AT(config.workers) },
+	{ "--table", "N", COMPARE,
+	  "entries in the difference set (live 262144)", number, AT(config.table) },
+	{ "--sketch", "hit|acc1|acc2|acc4|acc8", COMPARE,
+	  "the structure behind top and freq (hit)", choice, AT(config.sketch) },
+	{ "--window", "W", COMPARE,
+	  "packets that a sketch remembers (1048576)", number, AT(config.window) },
+	{ "--epsilon", "E", COMPARE,
+	  "its error, as a share of the window (1/4096)", epsilon, AT(epsilon) },
+
+	{ "--help", NULL, EVERY,
+	  "show this help", on, AT(help) },
+	{}
+};
+/* clang-format on */
+
+static_assert(ARRAY_SIZE(option_table) <= 64, "options.given is too narrow");

@@ -1,0 +1,203 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/options.h"
+#include "report/error.h"
+#include "report/page.h"
+
+#define DEFAULT_SNAPLEN 128
+
+static const struct option_row *find_row(const char *name, size_t len)
+{
+	for (const struct option_row *row = option_table; row->name; row++)
+		if (strlen(row->name) == len && !strncmp(row->name, name, len))
+			return row;
+	return NULL;
+}
+
+bool options_given(const struct options *options, const char *name)
+{
+	const struct option_row *row = find_row(name, strlen(name));
+
+	assert(row);
+	return options->given & BIT_ULL(row - option_table);
+}
+
+static int refuse_for_command(const struct options *options,
+			      const struct option_row *row)
+{
+	char *list = NULL;
+
+	for (size_t i = 0; i < NUM_COMMANDS; i++)
+		if (row->commands & commands[i]->bit)
+			list_add(&list, ", ", "%s", commands[i]->name);
+	fail_record("%s does not apply to %s; it is for %s", row->name,
+		    options->command->name, list);
+	free(list);
+	return -1;
+}
+
+/* Returns the number of words used. */
+static int take_option(struct options *options, char **argv)
+{
+	const char *word = strcmp(*argv, "-h") ? *argv : "--help";
+	size_t len = strcspn(word, "=");
+	const struct option_row *row = find_row(word, len);
+	const char *value = word[len] ? word + len + 1 : NULL, *problem;
+	int used = 1;
+
+	if (!row)
+		return fail("unknown option '%.*s'; see pktdiff %s --help",
+			    (int)min_t(size_t, len, 100), word,
+			    options->command->name);
+	if (!(row->commands & options->command->bit))
+		return refuse_for_command(options, row);
+	if (value && !row->value)
+		return fail("%s takes no value; leave out the =", row->name);
+	if (row->value && !value)
+		value = argv[used++];
+	if (row->value && !value)
+		return fail("%s needs a value; write %s %s", row->name,
+			    row->name, row->value);
+	problem = row->take(options, row, value);
+	if (problem)
+		return fail("bad %s '%.200s': %s", row->name, value, problem);
+	options->given |= BIT_ULL(row - option_table);
+	return used;
+}
+
+static int refuse_operands(const struct command *command, const char *problem)
+{
+	return fail("%s; usage: pktdiff %s %s", problem, command->name,
+		    command->operands);
+}
+
+static int take_operand(struct options *options, const char *word)
+{
+	const struct command *command = options->command;
+
+	if (options->num_operands < command->most) {
+		options->operands[options->num_operands++] = word;
+		return 1;
+	}
+	if (command->most >= PD_MAX_SOURCES)
+		return fail("too many sources: the limit is %d; compare fewer at once",
+			    PD_MAX_SOURCES);
+	return fail("unexpected operand '%.200s'; usage: pktdiff %s %s", word,
+		    command->name, command->operands);
+}
+
+static int take_words(struct options *options, char **argv)
+{
+	bool literal = false;
+
+	while (*argv && !options->help) {
+		int used = 1;
+
+		if (literal || argv[0][0] != '-' || !argv[0][1]) {
+			used = take_operand(options, *argv);
+		} else if (strcmp(*argv, "--")) {
+			used = take_option(options, argv);
+		} else if (options->command->bit == CMD_WATCH) {
+			options->program = argv + 1;
+			return argv[1] ? 0 :
+					 refuse_operands(options->command,
+							 "no COMMAND follows --");
+		} else {
+			literal = true;
+		}
+		if (used < 0)
+			return used;
+		argv += used;
+	}
+	return 0;
+}
+
+static int check_query(const struct options *options)
+{
+	bool between = options_given(options, "--from") ||
+		       options_given(options, "--to");
+	bool recent = options_given(options, "--recent");
+
+	if (!options->num_files == !options->num_operands)
+		return refuse_operands(options->command,
+				       "give either a monitor or files");
+	if (between + recent + options_given(options, "--last") > 1)
+		return fail("more than one span; give only one of --last, --from with --to, and --recent");
+	if (recent && options->step)
+		return fail("--step cuts time, and --recent counts packets; use --last or --from");
+	for (const struct option_row *row = option_table; row->name; row++)
+		if (row->commands & NEEDS_FILES && !options->num_files &&
+		    options_given(options, row->name))
+			return fail("%s needs -r, as a monitor's settings are fixed; give it to pktdiff start",
+				    row->name);
+	return 0;
+}
+
+static int settle_config(struct options *options)
+{
+	struct pd_config *config = &options->config;
+	struct pd_sketch_params sketch;
+	const char *problem;
+	char buf[200];
+
+	if (options->write && !options_given(options, "--snaplen"))
+		config->snaplen = options->command->bit == CMD_WATCH ?
+					  DEFAULT_SNAPLEN :
+					  0;
+	else if (options->write && !config->snaplen)
+		return fail("--snaplen 0 keeps nothing for --write to save; give a larger one");
+
+	/* An error of one packet already makes a sketch exact. */
+	config->error = min_t(u64, config->window, PD_SKETCH_MAX_WINDOW) *
+			options->epsilon.above / options->epsilon.below;
+	config->error = max_t(u64, config->error, 1);
+
+	problem = pd_config_check(config, buf, sizeof(buf));
+	if (!problem) {
+		pd_config_sketch(config, &sketch);
+		problem = pd_sketch_check(&sketch);
+	}
+	return problem ? fail("%s", problem) : 0;
+}
+
+static void set_defaults(struct options *options, const struct command *command)
+{
+	struct pd_config *config = &options->config;
+
+	*options = (struct options){ .command = command, .to.ago = true };
+	pd_config_defaults(config);
+	options->epsilon = (struct fraction){ config->error, config->window };
+	if (command->bit & (CMD_DIFF | CMD_TOP | CMD_FREQ)) {
+		config->verify = 1;
+		config->table = PD_MAX_TABLE;
+	}
+}
+
+int options_parse(struct options *options, const struct command *command,
+		  char **argv)
+{
+	set_defaults(options, command);
+	if (take_words(options, argv))
+		return -1;
+	if (options->help)
+		return 0;
+	if (options->num_operands < command->least)
+		return refuse_operands(command,
+				       command->least > 1 ?
+					       "give at least two sources" :
+					       "an operand is missing");
+	if (command->bit & (CMD_TOP | CMD_FREQ) && check_query(options))
+		return -1;
+	if (options->json && options->write && !strcmp(options->write, "-"))
+		return fail("--json and --write - both need standard output; give --write a file");
+	if (settle_config(options))
+		return -1;
+	return options->filter_text ? filter_compile(options) : 0;
+}
+
+void options_free(struct options *options)
+{
+	free(options->filter);
+}

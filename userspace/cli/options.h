@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The command line. One table gives parsing, refusals and --help. */
+#ifndef _PD_OPTIONS_H
+#define _PD_OPTIONS_H
+
+#include "cli/command.h"
+#include "cli/parse.h"
+#include "match/config.h"
+
+/* Strings point into argv. Switches are u64, like those of the config. */
+struct options {
+	const struct command *command;
+	const char *operands[PD_MAX_SOURCES + 1];
+	u32 num_operands;
+	char **program; /* watch -- COMMAND, or NULL */
+	u64 given; /* a bit for each row of option_table */
+
+	struct pd_config config;
+	struct fraction epsilon;
+	const char *filter_text;
+	struct sock_filter *filter;
+	u32 filter_len;
+
+	u64 help;
+	u64 json;
+	u64 list;
+	u64 exit_code;
+	u64 duration;
+	const char *write;
+	const char *output;
+
+	u64 whole;
+	u8 offsets_given;
+	s64 offsets[PD_MAX_SOURCES];
+	const char *files[PD_MAX_SOURCES];
+	u32 num_files;
+
+	const char *of;
+	struct pd_flow flow;
+	struct moment from, to;
+	struct pd_span recent;
+	u64 step;
+	u64 limit;
+};
+
+struct option_row;
+
+/* Returns NULL, or what was expected. */
+typedef const char *(*option_fn)(struct options *options,
+				 const struct option_row *row, const char *text);
+
+struct option_row {
+	const char *name;
+	const char *value; /* its name in --help; NULL for a switch */
+	u32 commands;
+	const char *help;
+	option_fn take;
+	size_t member; /* offset in struct options */
+};
+
+/* For top and freq, the option describes a comparison, so it needs -r. */
+#define NEEDS_FILES BIT(NUM_COMMANDS)
+
+/* Ends with a row that has no name. */
+extern const struct option_row option_table[];
+
+/* @argv holds the words after the command. Call options_free() either way. */
+int options_parse(struct options *options, const struct command *command,
+		  char **argv);
+void options_free(struct options *options);
+bool options_given(const struct options *options, const char *name);
+
+/* Compile filter_text. */
+int filter_compile(struct options *options);
+
+#endif

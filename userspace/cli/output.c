@@ -1,0 +1,39 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <string.h>
+
+#include "cli/output.h"
+#include "report/json.h"
+#include "report/summary.h"
+#include "report/text.h"
+
+FILE *output_stream(const struct options *options)
+{
+	return options->write && !strcmp(options->write, "-") ? stderr : stdout;
+}
+
+int output_flush(void)
+{
+	if (!fflush(stdout) && !ferror(stdout))
+		return 0;
+	return fail("cannot write to standard output: %s; check the disk or the pipe",
+		    strerror(errno));
+}
+
+int output_report(const struct options *options, struct report *report)
+{
+	struct summary summary;
+
+	report->listed = options->list;
+	report_finish(report);
+	if (options->json)
+		json_report(stdout, report);
+	else
+		text_report(output_stream(options), report);
+	if (output_flush())
+		return -1;
+	if (options->command->bit & (CMD_SHOW | CMD_STOP) && !options->exit_code)
+		return 0;
+	summary_make(&summary, report);
+	return summary.outcome;
+}

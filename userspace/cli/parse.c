@@ -1,0 +1,226 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Numbers and times. They are read as integers, so that nothing is rounded. */
+#include <ctype.h>
+#include <linux/kernel.h>
+#include <linux/time64.h>
+#include <string.h>
+#include <time.h>
+
+#include "cli/parse.h"
+#include "packet/record.h"
+
+#define BILLION 1000000000ULL
+#define MINUTE (60 * NSEC_PER_SEC)
+
+/* These advance *@at. A value too large becomes U64_MAX, to fail any limit. */
+static bool take_number(const char **at, u64 *number)
+{
+	const char *start = *at;
+
+	for (*number = 0; isdigit((u8)(*at)[0]); ++*at)
+		if (__builtin_mul_overflow(*number, 10, number) ||
+		    __builtin_add_overflow(*number, **at - '0', number))
+			*number = U64_MAX;
+	return *at != start;
+}
+
+static bool take_char(const char **at, const char *choices)
+{
+	if (!**at || !strchr(choices, **at))
+		return false;
+	++*at;
+	return true;
+}
+
+/* The digits after a point, in billionths. */
+static bool take_fraction(const char **at, u64 *billionths)
+{
+	u64 place = BILLION / 10;
+
+	*billionths = 0;
+	if (**at != '.' || !isdigit((u8)(*at)[1]))
+		return false;
+	for (++*at; isdigit((u8)(*at)[0]); ++*at, place /= 10)
+		*billionths += place * (**at - '0');
+	return true;
+}
+
+static bool take_decimal(const char **at, u64 *whole, u64 *billionths)
+{
+	bool digits = take_number(at, whole);
+
+	return take_fraction(at, billionths) || digits;
+}
+
+static u64 take_unit(const char **at)
+{
+	static const struct {
+		const char *name;
+		u64 ns;
+	} units[] = {
+		{ "ns", 1 },	      { "us", NSEC_PER_USEC },
+		{ "ms", NSEC_PER_MSEC }, { "s", NSEC_PER_SEC },
+		{ "min", MINUTE },    { "m", MINUTE },
+		{ "h", 60 * MINUTE }, { "d", 24 * 60 * MINUTE },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(units); i++) {
+		size_t len = strlen(units[i].name);
+
+		if (!strncmp(*at, units[i].name, len)) {
+			*at += len;
+			return units[i].ns;
+		}
+	}
+	return 0;
+}
+
+const char *parse_number(const char *text, u64 *number)
+{
+	if (!take_number(&text, number) || *text)
+		return "give a whole number";
+	return NULL;
+}
+
+const char *parse_duration(const char *text, u64 *ns)
+{
+	const char *at = text;
+
+	*ns = 0;
+	do {
+		bool first = at == text;
+		u64 whole, part, unit;
+
+		if (!take_decimal(&at, &whole, &part))
+			return "give a duration such as 500ms, 30s or 1h30m";
+
+		/* A bare number is seconds, as it is for sleep(1). */
+		unit = first && !*at ? NSEC_PER_SEC : take_unit(&at);
+		if (!unit)
+			return "give a duration in ns, us, ms, s, m, h or d";
+		part = unit < BILLION ? part * unit / BILLION :
+					part * (unit / BILLION);
+		if (__builtin_mul_overflow(whole, unit, &whole) ||
+		    __builtin_add_overflow(*ns, whole, ns) ||
+		    __builtin_add_overflow(*ns, part, ns) || *ns > S64_MAX)
+			return "give a duration under 292 years";
+	} while (*at);
+	return NULL;
+}
+
+/* Exactly @digits, at most @most, and then one of @next if there are any. */
+static bool take_field(const char **at, int digits, int most, const char *next,
+		       int *field)
+{
+	const char *start = *at;
+	u64 number;
+
+	if (!take_number(at, &number) || *at - start != digits ||
+	    number > (u64)most)
+		return false;
+	*field = (int)number;
+	return !*next || take_char(at, next);
+}
+
+static bool take_zone(const char **at, int *seconds)
+{
+	int sign = **at == '-' ? -1 : 1, hours = 0, minutes = 0;
+
+	if (!take_char(at, "Zz") &&
+	    !(take_char(at, "+-") && take_field(at, 2, 23, ":", &hours) &&
+	      take_field(at, 2, 59, "", &minutes)))
+		return false;
+	*seconds = sign * (hours * 60 + minutes) * 60;
+	return true;
+}
+
+static const char *parse_time(const char *at, u64 *ns)
+{
+	const char *usage =
+		"give a duration ago, as in 30s, or a time, as in 2025-03-01T14:02:00Z";
+	int zone, second, month;
+	struct tm tm = {};
+	u64 fraction;
+	s64 seconds;
+
+	if (!take_field(&at, 4, 9999, "-", &tm.tm_year) ||
+	    !take_field(&at, 2, 12, "-", &month) ||
+	    !take_field(&at, 2, 31, "Tt ", &tm.tm_mday) ||
+	    !take_field(&at, 2, 23, ":", &tm.tm_hour) ||
+	    !take_field(&at, 2, 59, ":", &tm.tm_min) ||
+	    !take_field(&at, 2, 60, "", &second))
+		return usage;
+	take_fraction(&at, &fraction);
+	if (!take_zone(&at, &zone) || *at)
+		return "end the time with Z or a zone such as +02:00";
+
+	tm.tm_year -= 1900;
+	tm.tm_mon = month - 1;
+	seconds = (s64)timegm(&tm) + second - zone;
+	if (tm.tm_mon != month - 1)
+		return "give a date that exists";
+	if (seconds < 0 || seconds >= S64_MAX / NSEC_PER_SEC)
+		return "give a time from 1970 to 2261";
+	*ns = seconds * BILLION + fraction;
+	return NULL;
+}
+
+const char *parse_moment(const char *text, struct moment *moment)
+{
+	moment->ago = !parse_duration(text, &moment->ns);
+	if (!strcmp(text, "now"))
+		*moment = (struct moment){ .ago = true };
+	return moment->ago ? NULL : parse_time(text, &moment->ns);
+}
+
+const char *parse_range(const char *text, u64 *from, u64 *to)
+{
+	if (!take_number(&text, from) || !take_char(&text, ":") ||
+	    !take_number(&text, to) || *text)
+		return "give I:J, as in 1:1000 for the latest 1000 packets";
+	if (!*from)
+		return "packets count from 1, the most recent";
+	if (*from > *to)
+		return "the span is reversed, so put the lesser number first";
+	return NULL;
+}
+
+const char *parse_epsilon(const char *text, struct fraction *share)
+{
+	const char *usage = "give a share above 0 and up to 1, as in 1/256 or 0.0039";
+	u64 whole, part;
+
+	if (strchr(text, '/')) {
+		if (!take_number(&text, &share->above) ||
+		    !take_char(&text, "/") || !take_number(&text, &share->below))
+			return usage;
+	} else {
+		if (!take_decimal(&text, &whole, &part) || whole > 1)
+			return usage;
+		*share = (struct fraction){ whole * BILLION + part, BILLION };
+	}
+	if (*text || !share->above || share->above > share->below ||
+	    share->above > U32_MAX)
+		return usage;
+	return NULL;
+}
+
+const char *parse_offset(const char *text, u32 *source, s64 *ns)
+{
+	const char *problem;
+	bool behind;
+	u64 size;
+
+	if (text[0] < 'A' || text[0] >= 'A' + PD_MAX_SOURCES || text[1] != '=')
+		return "give LABEL=D, as in B=1.5s or B=-20ms";
+	if (text[0] == 'A')
+		return "clocks are measured against A's, so name another source";
+	*source = text[0] - 'A';
+	text += 2;
+	behind = *text == '-';
+	take_char(&text, "+-");
+	problem = parse_duration(text, &size);
+	if (!problem)
+		*ns = behind ? -(s64)size : (s64)size;
+	return problem;
+}

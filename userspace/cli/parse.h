@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The words of the command line. Each function reads the whole of @text and
+ * returns NULL, or says what was expected.
+ */
+#ifndef _PD_PARSE_H
+#define _PD_PARSE_H
+
+#include "packet/flow.h"
+
+/* A duration ago, or ns since the epoch. */
+struct moment {
+	u64 ns;
+	bool ago;
+};
+
+struct fraction {
+	u64 above, below;
+};
+
+const char *parse_number(const char *text, u64 *number);
+const char *parse_duration(const char *text, u64 *ns);
+const char *parse_moment(const char *text, struct moment *moment);
+
+/* I:J, from 1. */
+const char *parse_range(const char *text, u64 *from, u64 *to);
+
+/* 1/256 or 0.0039: above 0 and at most 1. */
+const char *parse_epsilon(const char *text, struct fraction *share);
+
+/* LABEL=D, where D may have a sign. */
+const char *parse_offset(const char *text, u32 *source, s64 *ns);
+
+const char *parse_flow(const char *text, struct pd_flow *flow);
+
+#endif

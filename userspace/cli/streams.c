@@ -1,0 +1,142 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/signals.h"
+#include "cli/streams.h"
+
+static int open_files(struct streams *streams, const struct options *options)
+{
+	if (files_compare(options, &streams->report, &streams->files))
+		return -1;
+	for (u32 i = 0; i < streams->report->sources; i++)
+		pd_sketch_reach(streams->files.sketches[i], &streams->reach[i]);
+	streams->start = streams->files.first;
+	streams->now = streams->files.last;
+	return 0;
+}
+
+static int open_monitor(struct streams *streams, const char *name)
+{
+	struct live_monitor mon;
+
+	streams->live = live_open();
+	streams->now = clock_ns(CLOCK_REALTIME);
+	if (live_get(streams->live, name, &mon))
+		return -1;
+	streams->report = mon.report;
+	streams->start = mon.report->started_ns;
+	streams->log_first = mon.log_first;
+	memcpy(streams->reach, mon.reach, sizeof(streams->reach));
+	mon.report = NULL;
+	live_monitor_release(&mon);
+	return 0;
+}
+
+int streams_open(struct streams *streams, const struct options *options)
+{
+	*streams = (struct streams){};
+	if (options->num_files)
+		return open_files(streams, options);
+	return open_monitor(streams, options->operands[0]);
+}
+
+void streams_close(struct streams *streams)
+{
+	losses_free(&streams->losses);
+	if (streams->live)
+		live_close(streams->live);
+	else if (streams->report)
+		diff_streams_free(&streams->files);
+	report_destroy(streams->report);
+}
+
+static void read_ledger(struct losses *losses, const struct pd_ledger *ledger)
+{
+	const struct pd_loss *loss;
+	struct report_packet packet;
+	u64 read = 0;
+
+	for (u64 seq = ledger->first; (loss = pd_ledger_read(ledger, &seq));
+	     seq++, read++) {
+		report_packet_from_loss(&packet, loss);
+		losses_add(losses, &packet);
+	}
+	losses->wrapped = read != ledger->next - ledger->first;
+	losses->forgotten = ledger->forgotten;
+}
+
+/* The log moves on while it is read, so its reach is asked for afterwards. */
+static int read_log(struct streams *streams)
+{
+	struct losses *losses = &streams->losses;
+	const char *name = streams->report->name;
+	struct live_cursor cursor = { .seq = streams->log_first };
+	struct live_monitor mon;
+
+	if (live_log(streams->live, name, &cursor, losses_add, losses))
+		return -1;
+	losses->wrapped = cursor.missed;
+	if (!losses->wrapped)
+		return 0;
+	if (live_get(streams->live, name, &mon))
+		return -1;
+	losses->forgotten = mon.log_forgotten;
+	live_monitor_release(&mon);
+	return live_flows(streams->live, streams->report);
+}
+
+int streams_read_losses(struct streams *streams)
+{
+	streams->losses.report = streams->report;
+	if (!streams->live)
+		read_ledger(&streams->losses, streams->files.ledger);
+	else if (read_log(streams))
+		return -1;
+	losses_sort(&streams->losses);
+	return 0;
+}
+
+static int monitor_freq(struct streams *streams, const struct pd_flow *flow,
+			struct slice *slices, size_t count)
+{
+	struct pd_count(*counts)[PD_MAX_SOURCES];
+	struct pd_span *spans = xcalloc(count, sizeof(*spans));
+	int err;
+
+	counts = xcalloc(count, sizeof(*counts));
+	for (size_t i = 0; i < count; i++)
+		spans[i] = slices[i].span;
+	err = live_freq(streams->live, streams->report->name, flow, spans, count,
+			counts);
+	for (size_t i = 0; i < count; i++)
+		memcpy(slices[i].counts, counts[i], sizeof(*counts));
+	free(counts);
+	free(spans);
+	return err;
+}
+
+int streams_freq(struct streams *streams, const struct pd_flow *flow,
+		 struct slice *slices, size_t count)
+{
+	u32 hash = pd_flow_hash(flow, &streams->files.key);
+	int err = 0;
+
+	if (streams->live)
+		return monitor_freq(streams, flow, slices, count);
+	for (struct slice *at = slices; at < slices + count; at++)
+		for (u32 i = 0; i < streams->report->sources && !err; i++)
+			err = pd_sketch_freq(streams->files.sketches[i], flow,
+					     hash, &at->span, &at->counts[i]);
+	return err;
+}
+
+int streams_top(struct streams *streams, u32 source, struct slice *slice)
+{
+	if (streams->live)
+		return live_top(streams->live, streams->report->name, source,
+				&slice->span, &slice->top);
+	return pd_sketch_top(streams->files.sketches[source], &slice->span,
+			     &slice->top);
+}

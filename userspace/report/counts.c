@@ -1,0 +1,299 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdlib.h>
+#include <string.h>
+
+#include "report/counts.h"
+#include "report/format.h"
+#include "report/json.h"
+#include "report/page.h"
+#include "report/spark.h"
+
+#define ESTIMATE_NOTE \
+	"Some packets were sampled, overflowed or forgotten, so these counts are estimates."
+
+#define for_each_stream(stream, answer)                   \
+	for (u32 stream = 0; stream < NUM_STREAMS; stream++) \
+		if ((answer)->streams & BIT(stream))
+
+static struct word stream_name(u32 stream)
+{
+	return stream == STREAM_UNMATCHED ? format_word("unmatched") :
+					    format_labels(BIT(stream));
+}
+
+static struct word format_range(const struct pd_count *count)
+{
+	if (count->low == count->high)
+		return format_word("exact");
+	return format_word("%llu..%llu", count->low, count->high);
+}
+
+static struct word format_estimate(const struct answer *answer, u32 stream,
+				   const struct pd_count *count)
+{
+	return format_word("%s%llu", answer->estimated & BIT(stream) ? "~" : "",
+			   count->estimate);
+}
+
+static struct word format_span(const struct pd_span *span)
+{
+	if (span->kind == PD_SPAN_RECENT)
+		return format_word("in recent packets %llu to %llu", span->from,
+				   span->to);
+	if (span->kind == PD_SPAN_TIME)
+		return format_word("from %s to %s (%s)",
+				   format_clock(span->from, 3).s,
+				   format_clock(span->to, 3).s,
+				   format_duration(span->to - span->from).s);
+	return format_word("since the start");
+}
+
+/* Decimals enough to tell one step from the next. */
+static struct word format_step(const struct answer *answer, size_t i)
+{
+	const struct pd_span *first = &answer->slices[1].span;
+	u64 step = first->to - first->from + 1;
+
+	return format_clock(answer->slices[i].span.from,
+			    step < NSEC_PER_MSEC ? 6 : 3);
+}
+
+/* A step's figure for one stream: the flow's count, or for top all packets. */
+static const struct pd_count *step_count(const struct answer *answer, size_t i,
+					 u32 stream)
+{
+	const struct slice *slice = &answer->slices[i];
+
+	return answer->flow ? &slice->counts[stream] : &slice->top.packets;
+}
+
+static u64 tallest_step(const struct answer *answer, u32 stream)
+{
+	u64 most = 0;
+
+	for (size_t i = 1; i < answer->num_slices; i++)
+		most = max(most, step_count(answer, i, stream)->estimate);
+	return most;
+}
+
+/* Sources share a scale, so that their bars compare. */
+static u64 bar_scale(const struct answer *answer, u32 stream)
+{
+	u64 most = tallest_step(answer, stream);
+
+	for_each_stream(other, answer)
+		if (stream != STREAM_UNMATCHED && other != STREAM_UNMATCHED)
+			most = max(most, tallest_step(answer, other));
+	return most;
+}
+
+static int columns(const char *text)
+{
+	return (int)mbstowcs(NULL, text, 0);
+}
+
+/* The range goes where the figure is not exact; the bar takes what is left. */
+static void add_cell(char **line, const struct answer *answer, size_t i,
+		     u32 stream, u64 scale, int figure, int bar_width)
+{
+	const struct pd_count *count = step_count(answer, i, stream);
+	struct spark bar = spark_bar(count->estimate, scale, bar_width);
+	struct word text = format_estimate(answer, stream, count);
+
+	if (count->low != count->high)
+		text = format_range(count);
+	list_add(line, "", " %*s %s%*s", figure, text.s, bar.s,
+		 bar_width - columns(bar.s), "");
+}
+
+static int figure_width(const struct answer *answer)
+{
+	int width = 1;
+
+	for (size_t i = 1; i < answer->num_slices; i++) {
+		for_each_stream(stream, answer) {
+			const struct pd_count *n = step_count(answer, i, stream);
+			struct word text =
+				n->low == n->high ?
+					format_estimate(answer, stream, n) :
+					format_range(n);
+
+			width = max(width, columns(text.s));
+		}
+	}
+	return width;
+}
+
+static void text_timeline(struct page *page, const struct answer *answer)
+{
+	int clock = columns(format_step(answer, 1).s);
+	int room = answer->flow ? PAGE_COLUMNS - 3 - clock : 20;
+	int figure = figure_width(answer);
+	int bar = max(room / __builtin_popcount(answer->streams) - figure - 2, 1);
+	u64 scales[NUM_STREAMS];
+	char *line = NULL;
+
+	for_each_stream(stream, answer) {
+		scales[stream] = bar_scale(answer, stream);
+		list_add(&line, "", " %-*s", figure + 1 + bar,
+			 answer->flow ? stream_name(stream).s : "packets");
+	}
+	page_line(page, "%s", "");
+	page_line(page, "  %-*s%s%s", clock, "from", line,
+		  answer->flow ? "" : " heaviest");
+	for (size_t i = 1; i < answer->num_slices; i++) {
+		const struct pd_top *top = &answer->slices[i].top;
+
+		free(line);
+		line = NULL;
+		for_each_stream(stream, answer)
+			add_cell(&line, answer, i, stream, scales[stream],
+				 figure, bar);
+		page_line(page, "  %s%s %s", format_step(answer, i).s, line,
+			  top->len ? format_flow(&top->items[0].flow).s : "");
+	}
+	free(line);
+}
+
+static void text_freq(struct page *page, const struct answer *answer)
+{
+	const struct slice *all = answer->slices;
+
+	page_wrap(page, NULL, "%s, %s", format_flow(answer->flow).s,
+		  format_span(&all->span).s);
+	page_line(page, "%s", "");
+	page_line(page, "  %-9s %12s  %s", "stream", "packets", "range");
+	for_each_stream(stream, answer) {
+		const struct pd_count *count = &all->counts[stream];
+		char *name = escape_terminal(
+			stream == STREAM_UNMATCHED ?
+				"" :
+				answer->report->source[stream].name);
+
+		page_line(page, "  %-9s %12s  %-20s %s", stream_name(stream).s,
+			  format_estimate(answer, stream, count).s,
+			  format_range(count).s, name);
+		free(name);
+	}
+}
+
+static void text_top(struct page *page, const struct answer *answer)
+{
+	const struct pd_top *top = &answer->slices->top;
+	u32 stream = __ffs(answer->streams);
+	int width = 5;
+
+	page_wrap(page, NULL, "Heaviest flows of %s, %s: %s packets (%s)",
+		  stream_name(stream).s, format_span(&answer->slices->span).s,
+		  format_estimate(answer, stream, &top->packets).s,
+		  format_range(&top->packets).s);
+	for (u32 i = 0; i < top->len; i++)
+		width = max(width, columns(format_range(&top->items[i].count).s));
+	if (top->len) {
+		page_line(page, "%s", "");
+		page_line(page, "%10s  %-*s  flow", "packets", width, "range");
+	}
+	for (u32 i = 0; i < top->len; i++) {
+		const struct pd_top_item *item = &top->items[i];
+
+		page_line(page, "%10s  %-*s  %s",
+			  format_estimate(answer, stream, &item->count).s, width,
+			  format_range(&item->count).s,
+			  format_flow(&item->flow).s);
+	}
+	if (top->floor)
+		page_line(page, "Every flow with more than %llu packet%s is listed.",
+			  top->floor, plural(top->floor));
+}
+
+void answer_text(FILE *out, const struct answer *answer)
+{
+	struct page page = {};
+
+	if (answer->flow)
+		text_freq(&page, answer);
+	else
+		text_top(&page, answer);
+	if (answer->num_slices > 1)
+		text_timeline(&page, answer);
+	if (answer->estimated & answer->streams)
+		page_wrap(&page, NULL, "~ " ESTIMATE_NOTE);
+	if (answer->note)
+		page_wrap(&page, NULL, "%s", answer->note);
+	page_print(&page, out);
+	page_free(&page);
+}
+
+static void put_count(json_t *object, const struct pd_count *count)
+{
+	json_put_u64(object, "low", count->low);
+	json_put_u64(object, "estimate", count->estimate);
+	json_put_u64(object, "high", count->high);
+}
+
+static void put_counts(json_t *array, const struct answer *answer,
+		       const struct slice *slice)
+{
+	for_each_stream(stream, answer) {
+		json_t *object = json_push_object(array);
+
+		json_put_text(object, "of", stream_name(stream).s);
+		put_count(object, &slice->counts[stream]);
+		if (answer->estimated & BIT(stream))
+			json_put(object, "estimated", json_true());
+	}
+}
+
+static void put_top(json_t *object, const struct pd_top *top)
+{
+	json_t *flows;
+
+	json_put_u64(object, "floor", top->floor);
+	put_count(json_put_object(object, "total"), &top->packets);
+	flows = json_put_array(object, "flows");
+	for (u32 i = 0; i < top->len; i++) {
+		json_t *item = json_push_object(flows);
+
+		json_put_text(item, "flow", format_flow(&top->items[i].flow).s);
+		put_count(item, &top->items[i].count);
+	}
+}
+
+static void put_slice(json_t *object, const struct answer *answer,
+		      const struct slice *slice)
+{
+	if (slice->span.kind == PD_SPAN_TIME) {
+		json_put_text(object, "from", format_time(slice->span.from).s);
+		json_put_text(object, "to", format_time(slice->span.to).s);
+	}
+	if (answer->flow)
+		put_counts(json_put_array(object, "counts"), answer, slice);
+	else
+		put_top(object, &slice->top);
+}
+
+void answer_json(FILE *out, const struct answer *answer)
+{
+	bool estimated = answer->estimated & answer->streams;
+	json_t *document = json_object(), *array;
+
+	if (answer->flow)
+		json_put_text(document, "flow", format_flow(answer->flow).s);
+	else
+		json_put_text(document, "of",
+			      stream_name(__ffs(answer->streams)).s);
+	json_put(document, "estimated", json_boolean(estimated));
+	put_slice(document, answer, answer->slices);
+	if (answer->num_slices > 1) {
+		array = json_put_array(document, "timeline");
+		for (size_t i = 1; i < answer->num_slices; i++)
+			put_slice(json_push_object(array), answer,
+				  &answer->slices[i]);
+	}
+	array = json_put_array(document, "notes");
+	if (estimated)
+		json_push(array, json_text(ESTIMATE_NOTE));
+	if (answer->note)
+		json_push(array, json_text(answer->note));
+	json_print(out, document, NULL);
+}
