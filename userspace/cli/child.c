@@ -26,8 +26,8 @@ int child_start(struct child *child, char **argv, bool quiet)
 	posix_spawnattr_init(&attr);
 	posix_spawnattr_setsigmask(&attr, &none);
 	posix_spawnattr_setsigdefault(&attr, &ignored);
-	posix_spawnattr_setflags(&attr,
-				 POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+	posix_spawnattr_setflags(&attr, POSIX_SPAWN_SETSIGMASK |
+						POSIX_SPAWN_SETSIGDEF);
 	posix_spawn_file_actions_init(&actions);
 	if (quiet)
 		posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO,

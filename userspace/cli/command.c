@@ -9,7 +9,8 @@
 #define OPTION_COLUMN 26
 
 #define COMMAND_ENTRY(NAME, name) &name##_command,
-const struct command *const commands[NUM_COMMANDS] = { COMMANDS(COMMAND_ENTRY) };
+const struct command *const commands[NUM_COMMANDS] = { COMMANDS(
+	COMMAND_ENTRY) };
 
 const struct command *command_find(const char *name)
 {
@@ -45,7 +46,8 @@ void help_overview(FILE *out)
 	for (size_t i = 0; i < NUM_COMMANDS; i++)
 		fprintf(out, "  %-9s %s\n", commands[i]->name,
 			commands[i]->summary);
-	fputs("\nOptions (pktdiff COMMAND --help shows those that apply):\n", out);
+	fputs("\nOptions (pktdiff COMMAND --help shows those that apply):\n",
+	      out);
 	help_options(out, U32_MAX);
 	fprintf(out, "  %-*s show the version\n", OPTION_COLUMN, "--version");
 	fputs("\n" HELP_STATUS "\nExamples:\n"

@@ -20,10 +20,14 @@
 	X(METRICS, metrics)
 
 #define COMMAND_INDEX(NAME, name) NAME##_INDEX,
-enum { COMMANDS(COMMAND_INDEX) NUM_COMMANDS };
+enum {
+	COMMANDS(COMMAND_INDEX) NUM_COMMANDS
+};
 
 #define COMMAND_BIT(NAME, name) CMD_##NAME = BIT(NAME##_INDEX),
-enum { COMMANDS(COMMAND_BIT) };
+enum {
+	COMMANDS(COMMAND_BIT)
+};
 
 struct options;
 
@@ -50,15 +54,15 @@ const struct command *command_find(const char *name);
 void help_overview(FILE *out);
 void help_command(FILE *out, const struct command *command);
 
-#define HELP_SOURCE                                                                       \
+#define HELP_SOURCE                                                                      \
 	"SOURCE is [NETNS/]IFACE[+IFACE...][:in|:out]. NETNS is an `ip netns` name or\n" \
 	"a PID, and + makes several interfaces one source. Give 2 to 8.\n"
 
-#define HELP_SPAN                                                                       \
+#define HELP_SPAN                                                                     \
 	"SPAN is --last, --from and --to, or --recent; none means since the start.\n" \
 	"The true count always lies in the range shown.\n"
 
-#define HELP_STATUS                                                          \
+#define HELP_STATUS \
 	"Exit status: 0 nothing is missing, 1 something is, 2 error, 3 inconclusive.\n"
 
 #endif

@@ -42,19 +42,7 @@ static int print_event(void *ctx, const struct report_packet *packet)
 		json_print_line(stdout, json_packet(packet));
 	else
 		text_packet(output_stream(follower->options), packet);
-	return 0;
-}
-
-/* A monitor that has been removed takes the end of its log with it. */
-static int save(struct follower *follower)
-{
-	int err = evidence_collect(&follower->evidence, follower->live,
-				   follower->options->operands[0]);
-
-	if (err != -ENOENT)
-		return err;
-	fail_clear();
-	return evidence_close(&follower->evidence);
+	return evidence_add(&follower->evidence, packet);
 }
 
 static int follow(struct follower *follower)
@@ -63,16 +51,15 @@ static int follow(struct follower *follower)
 
 	do {
 		signals_wait(live_events_fd(follower->events), end);
-		if (save(follower) ||
-		    live_events_read(follower->events, print_event, follower,
+		if (live_events_read(follower->events, print_event, follower,
 				     &follower->missed))
 			return -1;
 		tell_missed(follower);
-		if (output_flush())
+		if (evidence_flush(&follower->evidence) || output_flush())
 			return -1;
 	} while (!signals_stop && !live_events_ended(follower->events) &&
 		 clock_ns(CLOCK_MONOTONIC) < end);
-	return save(follower);
+	return 0;
 }
 
 static int run(const struct options *options)
@@ -90,10 +77,6 @@ static int run(const struct options *options)
 			err = follow(&follower);
 		live_events_close(follower.events);
 	}
-	if (!err && follower.evidence.cursor.missed)
-		fprintf(stderr,
-			"pktdiff: %llu packets left the log before --write could save them\n",
-			follower.evidence.cursor.missed);
 	err = evidence_close(&follower.evidence) ?: err;
 	live_monitor_release(&mon);
 	live_close(follower.live);

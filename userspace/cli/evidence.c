@@ -8,8 +8,9 @@
 int evidence_check(const struct report *report)
 {
 	if (!report->config.snaplen)
-		return fail("monitor %s keeps no packet bytes for --write; start it with --snaplen 128",
-			    report->name);
+		return fail(
+			"monitor %s keeps no packet bytes for --write; start it with --snaplen 128",
+			report->name);
 	return 0;
 }
 
@@ -34,32 +35,40 @@ int evidence_open(struct evidence *evidence, const struct options *options,
 	return writer_flush(evidence->writer);
 }
 
-static int save(void *ctx, const struct report_packet *packet)
+int evidence_add(void *ctx, const struct report_packet *packet)
 {
 	const struct pd_snap *snap = packet->snap;
 	struct evidence *evidence = ctx;
 	char *comment;
 	int err;
 
+	if (!evidence->writer)
+		return 0;
 	if (!snap) {
 		evidence->cursor.missed++;
 		return 0;
 	}
 	comment = format_comment(packet);
-	err = writer_add(evidence->writer,
-			 &(struct writer_packet){
-				 .source = packet->source,
-				 .linktype = snap->link == PD_LINK_ETHER ?
-						     LINKTYPE_ETHERNET :
-						     LINKTYPE_RAW,
-				 .time = packet->time,
-				 .data = snap->bytes,
-				 .kept = min_t(u32, snap->kept, evidence->snaplen),
-				 .len = snap->frame_len,
-				 .comment = comment,
-			 });
+	err = writer_add(
+		evidence->writer,
+		&(struct writer_packet){
+			.source = packet->source,
+			.linktype = snap->link == PD_LINK_ETHER ?
+					    LINKTYPE_ETHERNET :
+					    LINKTYPE_RAW,
+			.time = packet->time,
+			.data = snap->bytes,
+			.kept = min_t(u32, snap->kept, evidence->snaplen),
+			.len = snap->frame_len,
+			.comment = comment,
+		});
 	free(comment);
 	return err;
+}
+
+int evidence_flush(struct evidence *evidence)
+{
+	return evidence->writer ? writer_flush(evidence->writer) : 0;
 }
 
 int evidence_collect(struct evidence *evidence, struct live *live,
@@ -69,7 +78,7 @@ int evidence_collect(struct evidence *evidence, struct live *live,
 
 	if (!evidence->writer)
 		return 0;
-	err = live_log(live, name, &evidence->cursor, save, evidence);
+	err = live_log(live, name, &evidence->cursor, evidence_add, evidence);
 	return err ?: writer_flush(evidence->writer);
 }
 

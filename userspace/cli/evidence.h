@@ -20,6 +20,10 @@ int evidence_check(const struct report *report);
 int evidence_open(struct evidence *evidence, const struct options *options,
 		  const struct report *report, u64 seq);
 
+/* A report_packet_fn, for losses that come by another way than the log. */
+int evidence_add(void *ctx, const struct report_packet *packet);
+int evidence_flush(struct evidence *evidence);
+
 /* Save the losses that are new in the log. */
 int evidence_collect(struct evidence *evidence, struct live *live,
 		     const char *name);

@@ -10,7 +10,8 @@ int files_compare(const struct options *options, struct report **report,
 		  struct diff_streams *streams)
 {
 	struct diff_request request = {
-		.files = options->num_files ? options->files : options->operands,
+		.files = options->num_files ? options->files :
+					      options->operands,
 		.num_files = options->num_files ?: options->num_operands,
 		.config = &options->config,
 		.max_delay_given = options_given(options, "--max-delay"),
@@ -26,7 +27,9 @@ int files_compare(const struct options *options, struct report **report,
 
 	memcpy(request.offsets, options->offsets, sizeof(request.offsets));
 	signals_catch();
-	if (diff_run(&request, report, streams))
+	*report = report_create(streams ? request.num_files :
+					  max(request.num_files, 2U));
+	if (diff_run(&request, *report, streams))
 		return -1;
 	if (options->filter_text)
 		(*report)->filter = xstrdup(options->filter_text);

@@ -27,7 +27,8 @@ static int fill(struct query *query)
 static int run(const struct options *options)
 {
 	if (!options_given(options, "--flow"))
-		return fail("freq needs --flow; add one, as in --flow 'udp 192.0.2.2:4000 > 198.51.100.2:53'");
+		return fail(
+			"freq needs --flow; add one, as in --flow 'udp 192.0.2.2:4000 > 198.51.100.2:53'");
 	return query_run(options, fill);
 }
 
@@ -37,7 +38,8 @@ const struct command freq_command = {
 	.operands = "NAME|-r FILE... --flow FLOW [SPAN] [OPTIONS]",
 	.most = 1,
 	.summary = "Count one flow on each stream",
-	.help = "FLOW is written as reports print it.\n" HELP_SPAN "\nExamples:\n"
+	.help = "FLOW is written as reports print it.\n" HELP_SPAN
+		"\nExamples:\n"
 		"  pktdiff freq fw --flow 'icmp 192.0.2.2 > 198.51.100.2' --last 1m --step 5s\n"
 		"  pktdiff freq -r a.pcap -r b.pcap --flow 'udp 10.0.0.1:4000 > 10.0.1.1:53'\n",
 	.run = run,

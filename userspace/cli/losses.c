@@ -166,7 +166,8 @@ static void rank(struct pd_top_item *items, size_t len, u64 slack,
 		u64 low = items[i].count.low;
 
 		top->items[i] = items[i];
-		top->items[i].count = (struct pd_count){ low, low, low + slack };
+		top->items[i].count =
+			(struct pd_count){ low, low, low + slack };
 	}
 }
 

@@ -27,7 +27,8 @@ static int run(char **argv)
 	bool help;
 
 	if (!*argv)
-		return fail("no command; try pktdiff watch eth0 eth1, or see pktdiff --help");
+		return fail(
+			"no command; try pktdiff watch eth0 eth1, or see pktdiff --help");
 	if (!strcmp(*argv, "--version")) {
 		puts("pktdiff " PKTDIFF_VERSION);
 		return 0;
@@ -39,8 +40,9 @@ static int run(char **argv)
 		return 0;
 	}
 	if (!help && argv[0][0] == '-')
-		return fail("'%.100s' is not a command; put options after the command",
-			    *argv);
+		return fail(
+			"'%.100s' is not a command; put options after the command",
+			*argv);
 	command = command_find(argv[help]);
 	if (!command)
 		return -1;

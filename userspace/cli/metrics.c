@@ -57,8 +57,9 @@ static int save(const char *path, const struct fleet *fleet)
 		err = replace(real ?: path, fleet);
 	free(real);
 	if (err)
-		return fail("cannot write %s: %s; give --output a file in a writable directory with room",
-			    path, strerror(err));
+		return fail(
+			"cannot write %s: %s; give --output a file in a writable directory with room",
+			path, strerror(err));
 	return 0;
 }
 

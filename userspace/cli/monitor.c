@@ -42,9 +42,10 @@ int monitor_save(struct live *live, struct evidence *evidence,
 	int err = evidence_collect(evidence, live, report->name);
 
 	if (evidence->cursor.missed)
-		report_note(report,
-			    "%llu unmatched packets left the log before --write could save them.",
-			    evidence->cursor.missed);
+		report_note(
+			report,
+			"%llu unmatched packets left the log before --write could save them.",
+			evidence->cursor.missed);
 	return evidence_close(evidence) ?: err;
 }
 

@@ -5,9 +5,10 @@
 #include "cli/options.h"
 
 #define MEMBER(type) ((type *)((char *)options + row->member))
-#define TAKE(name)                                                             \
-	static const char *name(struct options *options,                       \
-				const struct option_row *row, const char *text)
+#define TAKE(name)                                            \
+	static const char *name(struct options *options,      \
+				const struct option_row *row, \
+				const char *text)
 
 TAKE(on)
 {

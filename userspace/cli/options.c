@@ -82,8 +82,9 @@ static int take_operand(struct options *options, const char *word)
 		return 1;
 	}
 	if (command->most >= PD_MAX_SOURCES)
-		return fail("too many sources: the limit is %d; compare fewer at once",
-			    PD_MAX_SOURCES);
+		return fail(
+			"too many sources: the limit is %d; compare fewer at once",
+			PD_MAX_SOURCES);
 	return fail("unexpected operand '%.200s'; usage: pktdiff %s %s", word,
 		    command->name, command->operands);
 }
@@ -101,9 +102,10 @@ static int take_words(struct options *options, char **argv)
 			used = take_option(options, argv);
 		} else if (options->command->bit == CMD_WATCH) {
 			options->program = argv + 1;
-			return argv[1] ? 0 :
-					 refuse_operands(options->command,
-							 "no COMMAND follows --");
+			return argv[1] ?
+				       0 :
+				       refuse_operands(options->command,
+						       "no COMMAND follows --");
 		} else {
 			literal = true;
 		}
@@ -124,14 +126,17 @@ static int check_query(const struct options *options)
 		return refuse_operands(options->command,
 				       "give either a monitor or files");
 	if (between + recent + options_given(options, "--last") > 1)
-		return fail("more than one span; give only one of --last, --from with --to, and --recent");
+		return fail(
+			"more than one span; give only one of --last, --from with --to, and --recent");
 	if (recent && options->step)
-		return fail("--step cuts time, and --recent counts packets; use --last or --from");
+		return fail(
+			"--step cuts time, and --recent counts packets; use --last or --from");
 	for (const struct option_row *row = option_table; row->name; row++)
 		if (row->commands & NEEDS_FILES && !options->num_files &&
 		    options_given(options, row->name))
-			return fail("%s needs -r, as a monitor's settings are fixed; give it to pktdiff start",
-				    row->name);
+			return fail(
+				"%s needs -r, as a monitor's settings are fixed; give it to pktdiff start",
+				row->name);
 	return 0;
 }
 
@@ -147,7 +152,8 @@ static int settle_config(struct options *options)
 					  DEFAULT_SNAPLEN :
 					  0;
 	else if (options->write && !config->snaplen)
-		return fail("--snaplen 0 keeps nothing for --write to save; give a larger one");
+		return fail(
+			"--snaplen 0 keeps nothing for --write to save; give a larger one");
 
 	/* An error of one packet already makes a sketch exact. */
 	config->error = min_t(u64, config->window, PD_SKETCH_MAX_WINDOW) *
@@ -191,7 +197,8 @@ int options_parse(struct options *options, const struct command *command,
 	if (command->bit & (CMD_TOP | CMD_FREQ) && check_query(options))
 		return -1;
 	if (options->json && options->write && !strcmp(options->write, "-"))
-		return fail("--json and --write - both need standard output; give --write a file");
+		return fail(
+			"--json and --write - both need standard output; give --write a file");
 	if (settle_config(options))
 		return -1;
 	return options->filter_text ? filter_compile(options) : 0;

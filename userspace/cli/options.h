@@ -47,7 +47,8 @@ struct option_row;
 
 /* Returns NULL, or what was expected. */
 typedef const char *(*option_fn)(struct options *options,
-				 const struct option_row *row, const char *text);
+				 const struct option_row *row,
+				 const char *text);
 
 struct option_row {
 	const char *name;

@@ -16,8 +16,9 @@ int output_flush(void)
 {
 	if (!fflush(stdout) && !ferror(stdout))
 		return 0;
-	return fail("cannot write to standard output: %s; check the disk or the pipe",
-		    strerror(errno));
+	return fail(
+		"cannot write to standard output: %s; check the disk or the pipe",
+		strerror(errno));
 }
 
 int output_report(const struct options *options, struct report *report)
@@ -32,7 +33,8 @@ int output_report(const struct options *options, struct report *report)
 		text_report(output_stream(options), report);
 	if (output_flush())
 		return -1;
-	if (options->command->bit & (CMD_SHOW | CMD_STOP) && !options->exit_code)
+	if (options->command->bit & (CMD_SHOW | CMD_STOP) &&
+	    !options->exit_code)
 		return 0;
 	summary_make(&summary, report);
 	return summary.outcome;

@@ -58,10 +58,14 @@ static u64 take_unit(const char **at)
 		const char *name;
 		u64 ns;
 	} units[] = {
-		{ "ns", 1 },	      { "us", NSEC_PER_USEC },
-		{ "ms", NSEC_PER_MSEC }, { "s", NSEC_PER_SEC },
-		{ "min", MINUTE },    { "m", MINUTE },
-		{ "h", 60 * MINUTE }, { "d", 24 * 60 * MINUTE },
+		{ "ns", 1 },
+		{ "us", NSEC_PER_USEC },
+		{ "ms", NSEC_PER_MSEC },
+		{ "s", NSEC_PER_SEC },
+		{ "min", MINUTE },
+		{ "m", MINUTE },
+		{ "h", 60 * MINUTE },
+		{ "d", 24 * 60 * MINUTE },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(units); i++) {
@@ -187,12 +191,14 @@ const char *parse_range(const char *text, u64 *from, u64 *to)
 
 const char *parse_epsilon(const char *text, struct fraction *share)
 {
-	const char *usage = "give a share above 0 and up to 1, as in 1/256 or 0.0039";
+	const char *usage =
+		"give a share above 0 and up to 1, as in 1/256 or 0.0039";
 	u64 whole, part;
 
 	if (strchr(text, '/')) {
 		if (!take_number(&text, &share->above) ||
-		    !take_char(&text, "/") || !take_number(&text, &share->below))
+		    !take_char(&text, "/") ||
+		    !take_number(&text, &share->below))
 			return usage;
 	} else {
 		if (!take_decimal(&text, &whole, &part) || whole > 1)

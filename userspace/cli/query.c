@@ -23,10 +23,11 @@ static int choose_streams(struct query *query)
 	else if (of[0] >= 'A' && of[0] < report_label(sources) && !of[1])
 		*mask = BIT(of[0] - 'A');
 	else if (strcmp(of, "unmatched"))
-		return fail("bad --of '%.100s': give one of %s or unmatched", of,
-			    format_labels(all).s);
+		return fail("bad --of '%.100s': give one of %s or unmatched",
+			    of, format_labels(all).s);
 	else if (sources == 1)
-		return fail("--of unmatched needs two sources; give -r once for each");
+		return fail(
+			"--of unmatched needs two sources; give -r once for each");
 	else
 		*mask = BIT(STREAM_UNMATCHED);
 	return 0;
@@ -52,8 +53,9 @@ static int choose_span(const struct query *query, struct pd_span *span)
 	span->from = has_from ? resolve(&query->streams, &options->from) :
 				min(query->streams.start, span->to);
 	if (span->from > span->to)
-		return fail("the span is reversed: --from is %s after --to; give the earlier time to --from",
-			    format_duration(span->from - span->to).s);
+		return fail(
+			"the span is reversed: --from is %s after --to; give the earlier time to --from",
+			format_duration(span->from - span->to).s);
 	return 0;
 }
 
@@ -64,10 +66,12 @@ static int cut_slices(struct query *query, const struct pd_span *span)
 	struct slice *slices;
 
 	if (step)
-		steps = max_t(u64, DIV_ROUND_UP(span->to - span->from, step), 1);
+		steps = max_t(u64, DIV_ROUND_UP(span->to - span->from, step),
+			      1);
 	if (steps > MAX_STEPS)
-		return fail("--step makes %llu steps, and the limit is %d; give a longer step or a shorter span",
-			    steps, MAX_STEPS);
+		return fail(
+			"--step makes %llu steps, and the limit is %d; give a longer step or a shorter span",
+			steps, MAX_STEPS);
 	slices = xcalloc(steps + 1, sizeof(*slices));
 	for (u64 i = 0; i <= steps; i++) {
 		slices[i].span = *span;
@@ -94,15 +98,17 @@ static int refuse_too_old(const struct query *query)
 	u32 worst = __ffs(query->answer.streams);
 
 	for (u32 i = 0; i < streams->report->sources && query->answer.flow; i++)
-		if (!reach[i].complete && (reach[worst].complete ||
-					   reach[i].oldest > reach[worst].oldest))
+		if (!reach[i].complete &&
+		    (reach[worst].complete ||
+		     reach[i].oldest > reach[worst].oldest))
 			worst = i;
 	fail_clear();
-	return fail("the span is older than the sketch of %c, which reaches back %llu packets, %s, to %s; shorten the span or raise --window%s",
-		    report_label(worst), reach[worst].packets,
-		    format_age(streams, reach[worst].oldest).s,
-		    format_time(reach[worst].oldest).s,
-		    streams->live ? " when starting the monitor" : "");
+	return fail(
+		"the span is older than the sketch of %c, which reaches back %llu packets, %s, to %s; shorten the span or raise --window%s",
+		report_label(worst), reach[worst].packets,
+		format_age(streams, reach[worst].oldest).s,
+		format_time(reach[worst].oldest).s,
+		streams->live ? " when starting the monitor" : "");
 }
 
 /* Beside other streams, one that has forgotten the span gets a range. */
@@ -123,9 +129,10 @@ static int read_losses(struct query *query, const struct pd_span *span)
 	query->answer.estimated |= BIT(STREAM_UNMATCHED);
 	if (query->answer.streams != BIT(STREAM_UNMATCHED))
 		return 0;
-	return fail("the span is older than the log of unmatched packets, which reaches back %zu packets, %s, to %s, whatever --window is; shorten the span, or give none for the totals",
-		    losses->len, format_age(streams, losses->forgotten).s,
-		    format_time(losses->forgotten + 1).s);
+	return fail(
+		"the span is older than the log of unmatched packets, which reaches back %zu packets, %s, to %s, whatever --window is; shorten the span, or give none for the totals",
+		losses->len, format_age(streams, losses->forgotten).s,
+		format_time(losses->forgotten + 1).s);
 }
 
 /* A sketch has only the packets that got as far as a worker. */
@@ -154,8 +161,9 @@ void query_widen(struct query *query, u32 stream, const struct pd_span *span,
 	if (span->kind == PD_SPAN_RECENT)
 		return;
 	count->high += more;
-	count->estimate = min(count->estimate * query->streams.report->config.sample,
-			      count->high);
+	count->estimate =
+		min(count->estimate * query->streams.report->config.sample,
+		    count->high);
 }
 
 static int answer(struct query *query, query_fn fill)

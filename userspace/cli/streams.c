@@ -108,8 +108,8 @@ static int monitor_freq(struct streams *streams, const struct pd_flow *flow,
 	counts = xcalloc(count, sizeof(*counts));
 	for (size_t i = 0; i < count; i++)
 		spans[i] = slices[i].span;
-	err = live_freq(streams->live, streams->report->name, flow, spans, count,
-			counts);
+	err = live_freq(streams->live, streams->report->name, flow, spans,
+			count, counts);
 	for (size_t i = 0; i < count; i++)
 		memcpy(slices[i].counts, counts[i], sizeof(*counts));
 	free(counts);

@@ -57,10 +57,9 @@ const struct command top_command = {
 	.operands = "NAME|-r FILE... [SPAN] [--of STREAM] [OPTIONS]",
 	.most = 1,
 	.summary = "List the heaviest flows of a stream",
-	.help = HELP_SPAN
-	"\nExamples:\n"
-	"  pktdiff top fw --last 30s\n"
-	"  pktdiff top fw --of unmatched --from 10m --to 5m\n"
-	"  pktdiff top -r a.pcap --recent 1:10000\n",
+	.help = HELP_SPAN "\nExamples:\n"
+			  "  pktdiff top fw --last 30s\n"
+			  "  pktdiff top fw --of unmatched --from 10m --to 5m\n"
+			  "  pktdiff top -r a.pcap --recent 1:10000\n",
 	.run = run,
 };

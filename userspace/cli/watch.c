@@ -122,8 +122,8 @@ static int conclude(struct watch *watch, bool failed)
 		return -1;
 	if (!live_stop(watch->live, watch->name.s) &&
 	    !monitor_read(watch->live, watch->name.s, options->list, &mon)) {
-		failed = failed ||
-			 monitor_save(watch->live, &watch->evidence, mon.report);
+		failed = failed || monitor_save(watch->live, &watch->evidence,
+						mon.report);
 		mon.report->has_command = options->program;
 		mon.report->command_status = watch->child.status;
 		signals_hold(false);
@@ -164,7 +164,8 @@ const struct command watch_command = {
 	.operands = "SOURCE SOURCE... [OPTIONS] [-- COMMAND...]",
 	.least = 2,
 	.most = PD_MAX_SOURCES,
-	.summary = "Compare interfaces until Ctrl-C, --duration, or COMMAND ends",
+	.summary =
+		"Compare interfaces until Ctrl-C, --duration, or COMMAND ends",
 	.help = HELP_SOURCE HELP_STATUS
 	"\nExamples:\n"
 	"  pktdiff watch eth0 eth1\n"

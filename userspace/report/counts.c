@@ -11,7 +11,7 @@
 #define ESTIMATE_NOTE \
 	"Some packets were sampled, overflowed or forgotten, so these counts are estimates."
 
-#define for_each_stream(stream, answer)                   \
+#define for_each_stream(stream, answer)                      \
 	for (u32 stream = 0; stream < NUM_STREAMS; stream++) \
 		if ((answer)->streams & BIT(stream))
 
@@ -81,9 +81,9 @@ static u64 bar_scale(const struct answer *answer, u32 stream)
 {
 	u64 most = tallest_step(answer, stream);
 
-	for_each_stream(other, answer)
-		if (stream != STREAM_UNMATCHED && other != STREAM_UNMATCHED)
-			most = max(most, tallest_step(answer, other));
+	for_each_stream(other, answer) if (stream != STREAM_UNMATCHED &&
+					   other != STREAM_UNMATCHED)
+		most = max(most, tallest_step(answer, other));
 	return most;
 }
 
@@ -111,8 +111,10 @@ static int figure_width(const struct answer *answer)
 	int width = 1;
 
 	for (size_t i = 1; i < answer->num_slices; i++) {
-		for_each_stream(stream, answer) {
-			const struct pd_count *n = step_count(answer, i, stream);
+		for_each_stream(stream, answer)
+		{
+			const struct pd_count *n =
+				step_count(answer, i, stream);
 			struct word text =
 				n->low == n->high ?
 					format_estimate(answer, stream, n) :
@@ -129,11 +131,13 @@ static void text_timeline(struct page *page, const struct answer *answer)
 	int clock = columns(format_step(answer, 1).s);
 	int room = answer->flow ? PAGE_COLUMNS - 3 - clock : 20;
 	int figure = figure_width(answer);
-	int bar = max(room / __builtin_popcount(answer->streams) - figure - 2, 1);
+	int bar =
+		max(room / __builtin_popcount(answer->streams) - figure - 2, 1);
 	u64 scales[NUM_STREAMS];
 	char *line = NULL;
 
-	for_each_stream(stream, answer) {
+	for_each_stream(stream, answer)
+	{
 		scales[stream] = bar_scale(answer, stream);
 		list_add(&line, "", " %-*s", figure + 1 + bar,
 			 answer->flow ? stream_name(stream).s : "packets");
@@ -146,9 +150,8 @@ static void text_timeline(struct page *page, const struct answer *answer)
 
 		free(line);
 		line = NULL;
-		for_each_stream(stream, answer)
-			add_cell(&line, answer, i, stream, scales[stream],
-				 figure, bar);
+		for_each_stream(stream, answer) add_cell(
+			&line, answer, i, stream, scales[stream], figure, bar);
 		page_line(page, "  %s%s %s", format_step(answer, i).s, line,
 			  top->len ? format_flow(&top->items[0].flow).s : "");
 	}
@@ -163,7 +166,8 @@ static void text_freq(struct page *page, const struct answer *answer)
 		  format_span(&all->span).s);
 	page_line(page, "%s", "");
 	page_line(page, "  %-9s %12s  %s", "stream", "packets", "range");
-	for_each_stream(stream, answer) {
+	for_each_stream(stream, answer)
+	{
 		const struct pd_count *count = &all->counts[stream];
 		char *name = escape_terminal(
 			stream == STREAM_UNMATCHED ?
@@ -188,7 +192,8 @@ static void text_top(struct page *page, const struct answer *answer)
 		  format_estimate(answer, stream, &top->packets).s,
 		  format_range(&top->packets).s);
 	for (u32 i = 0; i < top->len; i++)
-		width = max(width, columns(format_range(&top->items[i].count).s));
+		width = max(width,
+			    columns(format_range(&top->items[i].count).s));
 	if (top->len) {
 		page_line(page, "%s", "");
 		page_line(page, "%10s  %-*s  flow", "packets", width, "range");
@@ -197,12 +202,13 @@ static void text_top(struct page *page, const struct answer *answer)
 		const struct pd_top_item *item = &top->items[i];
 
 		page_line(page, "%10s  %-*s  %s",
-			  format_estimate(answer, stream, &item->count).s, width,
-			  format_range(&item->count).s,
+			  format_estimate(answer, stream, &item->count).s,
+			  width, format_range(&item->count).s,
 			  format_flow(&item->flow).s);
 	}
 	if (top->floor)
-		page_line(page, "Every flow with more than %llu packet%s is listed.",
+		page_line(page,
+			  "Every flow with more than %llu packet%s is listed.",
 			  top->floor, plural(top->floor));
 }
 
@@ -234,7 +240,8 @@ static void put_count(json_t *object, const struct pd_count *count)
 static void put_counts(json_t *array, const struct answer *answer,
 		       const struct slice *slice)
 {
-	for_each_stream(stream, answer) {
+	for_each_stream(stream, answer)
+	{
 		json_t *object = json_push_object(array);
 
 		json_put_text(object, "of", stream_name(stream).s);

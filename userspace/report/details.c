@@ -101,8 +101,8 @@ static struct word format_change(const struct field *field,
 {
 	return format_word(
 		"%s" NBSP "%s" NBSP "%s",
-		format_value(field->kind, change->family, change->from).s, arrow,
-		format_value(field->kind, change->family, change->to).s);
+		format_value(field->kind, change->family, change->from).s,
+		arrow, format_value(field->kind, change->family, change->to).s);
 }
 
 void section_rewrites(struct page *page, const struct view *view)

@@ -177,9 +177,10 @@ static void put_causes(json_t *document, const struct report *report)
 		json_t *object = json_push_object(details);
 
 		json_put_text(object, "cause", cause->name);
-		json_put_u64(totals,
-			     json_string_value(json_object_get(object, "cause")),
-			     summary_cause(report, cause->name));
+		json_put_u64(
+			totals,
+			json_string_value(json_object_get(object, "cause")),
+			summary_cause(report, cause->name));
 		json_put_u64(object, "count", cause->count);
 		if (cause->location[0])
 			json_put_text(object, "location", cause->location);
@@ -198,8 +199,9 @@ static void put_changes(json_t *array, const struct field *field,
 		json_t *object = json_push_object(array);
 
 		json_put_text(object, "field", field->name);
-		json_put_text(object, "from",
-			      format_value(field->kind, at->family, at->from).s);
+		json_put_text(
+			object, "from",
+			format_value(field->kind, at->family, at->from).s);
 		json_put_text(object, "to",
 			      format_value(field->kind, at->family, at->to).s);
 		json_put_u64(object, "estimate", at->count);
@@ -233,7 +235,8 @@ void json_report(FILE *out, const struct report *report)
 	if (report->filter)
 		json_put_text(document, "filter", report->filter);
 	if (report->has_command)
-		json_put_u64(document, "command_status", report->command_status);
+		json_put_u64(document, "command_status",
+			     report->command_status);
 	if (report->status)
 		put_monitor(json_put_object(document, "monitor"), report);
 	put_sources(json_put_array(document, "sources"), report);

@@ -64,7 +64,8 @@ void *xgrow(void *array, size_t count, size_t size)
 {
 	/* The capacity is the next power of two, so it need not be stored. */
 	if (!(count & (count - 1)))
-		array = xcheck(reallocarray(array, count ? 2 * count : 1, size));
+		array = xcheck(
+			reallocarray(array, count ? 2 * count : 1, size));
 	memset((char *)array + count * size, 0, size);
 	return array;
 }

@@ -31,7 +31,8 @@ static void verdict_loss(struct page *page, const struct view *view)
 		fate = "did not make it to every source";
 	page_wrap(page, NULL, "%llu of %llu packet%s (%s) %s", summary->lost,
 		  total, plural(total),
-		  format_percent((double)summary->lost / (double)total).s, fate);
+		  format_percent((double)summary->lost / (double)total).s,
+		  fate);
 }
 
 static void verdict_inconclusive(struct page *page, const struct view *view)
@@ -47,7 +48,8 @@ static void verdict_inconclusive(struct page *page, const struct view *view)
 				 " (see" NBSP "--whole)" :
 				 "");
 	if (sum[PD_CNT_OVERFLOW])
-		list_add(&doubts, ", ", "%llu overflowed", sum[PD_CNT_OVERFLOW]);
+		list_add(&doubts, ", ", "%llu overflowed",
+			 sum[PD_CNT_OVERFLOW]);
 	if (summary->shed)
 		list_add(&doubts, ", ", "%llu shed", sum[PD_CNT_SKIPPED]);
 	if (doubts)
@@ -81,7 +83,8 @@ void section_verdict(struct page *page, const struct view *view)
 		page_line(page, "%llu packet%s arrived with a changed payload",
 			  changed, plural(changed));
 	if (summary->sampled && !summary->lost && summary->matched)
-		page_line(page, "At most %s of all are missing (95%% confidence)",
+		page_line(page,
+			  "At most %s of all are missing (95%% confidence)",
 			  format_percent(summary->rate_high).s);
 }
 

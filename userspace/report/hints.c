@@ -131,15 +131,17 @@ static bool hint_decap(struct report *report, bool wall)
 
 			/* Tunnels that both sources carry explain nothing. */
 			if (!wall)
-				wrapped -= min(wrapped,
-					       tally->count[b][PD_CNT_TUNNELLED]);
+				wrapped -=
+					min(wrapped,
+					    tally->count[b][PD_CNT_TUNNELLED]);
 			if (back < MIN_PACKETS || wrapped < MIN_PACKETS ||
 			    wrapped < there / 2 ||
 			    !(wall || within(there, back, 0.5)))
 				continue;
-			report_note(report,
-				    "Try --decap: what is unmatched on %c is in a tunnel, so this is probably not loss.",
-				    report_label(a));
+			report_note(
+				report,
+				"Try --decap: what is unmatched on %c is in a tunnel, so this is probably not loss.",
+				report_label(a));
 			return true;
 		}
 	}
@@ -153,10 +155,11 @@ static bool hint_nat(struct report *report)
 	if (report->config.match == PD_MATCH_NAT ||
 	    !find_echo(report, translated, &echo))
 		return false;
-	report_note(report,
-		    "Try --match nat: flows on %c reappear on %c with another address or port, so this is probably not loss.",
-		    report_label(min(echo.a->source, echo.b->source)),
-		    report_label(max(echo.a->source, echo.b->source)));
+	report_note(
+		report,
+		"Try --match nat: flows on %c reappear on %c with another address or port, so this is probably not loss.",
+		report_label(min(echo.a->source, echo.b->source)),
+		report_label(max(echo.a->source, echo.b->source)));
 	return true;
 }
 
@@ -180,14 +183,16 @@ static bool hint_same_flows(struct report *report)
 		return false;
 	if (timed && (echo.neither || !(echo.ipid || echo.seq) ||
 		      delays_near_limit(report)))
-		report_note(report,
-			    "Try a longer --max-delay, or none: %s, as if their copies were over %s apart.",
-			    seen, format_duration(limit).s);
+		report_note(
+			report,
+			"Try a longer --max-delay, or none: %s, as if their copies were over %s apart.",
+			seen, format_duration(limit).s);
 	else if (echo.ipid || echo.seq)
-		report_note(report,
-			    "Try --ignore ipid,seq: %s, as if a firewall changed those fields.%s",
-			    seen,
-			    timed ? " On a slow path, raise --max-delay." : "");
+		report_note(
+			report,
+			"Try --ignore ipid,seq: %s, as if a firewall changed those fields.%s",
+			seen,
+			timed ? " On a slow path, raise --max-delay." : "");
 	else
 		return false;
 	return true;
@@ -223,9 +228,10 @@ static bool hint_dedup(struct report *report)
 	for (u32 i = 0; i < report->sources && !report->config.dedup; i++) {
 		if (!is_doubled(report, i))
 			continue;
-		report_note(report,
-			    "%c has two packets for each that matched. If it is a mirror port that copies packets twice, try --dedup 1ms.",
-			    report_label(i));
+		report_note(
+			report,
+			"%c has two packets for each that matched. If it is a mirror port that copies packets twice, try --dedup 1ms.",
+			report_label(i));
 		return true;
 	}
 	return false;
@@ -241,15 +247,17 @@ bool notes_add_hint(struct report *report)
 	wall = is_wall(report, &summary);
 	if (report->config.match == PD_MATCH_FRAME &&
 	    (wall || find_echo(report, identical, &echo))) {
-		report_note(report,
-			    "Try without --match frame: a router changes every frame's addresses and TTL, so this is probably not loss.");
+		report_note(
+			report,
+			"Try without --match frame: a router changes every frame's addresses and TTL, so this is probably not loss.");
 		return true;
 	}
 	if (hint_decap(report, wall) || hint_same_flows(report) ||
 	    hint_nat(report) || hint_dedup(report))
 		return true;
 	if (wall)
-		report_note(report,
-			    "Almost nothing matches in either direction. If the sources do carry the same traffic, try --match nat, --decap, --ignore ipid,seq or --max-delay none.");
+		report_note(
+			report,
+			"Almost nothing matches in either direction. If the sources do carry the same traffic, try --match nat, --decap, --ignore ipid,seq or --max-delay none.");
 	return wall;
 }

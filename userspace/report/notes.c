@@ -24,20 +24,23 @@ static void note_sampling(struct report *report, const struct summary *summary)
 	const struct pd_status *status = report->status;
 
 	if (report->config.sample > 1)
-		report_note(report,
-			    "One packet in %llu was compared (--sample); counts are of those.",
-			    report->config.sample);
+		report_note(
+			report,
+			"One packet in %llu was compared (--sample); counts are of those.",
+			report->config.sample);
 	if (!summary->shed || !status)
 		return;
 	if (status->shed_all_peak > 1)
-		report_note(report,
-			    "Under overload, all flows were shed to as few as 1 packet in %llu, and heavy ones to 1 in %llu; counts are of those. Raise --table or --ring.",
-			    status->shed_all_peak,
-			    max(status->shed_all_peak, status->shed_heavy_peak));
+		report_note(
+			report,
+			"Under overload, all flows were shed to as few as 1 packet in %llu, and heavy ones to 1 in %llu; counts are of those. Raise --table or --ring.",
+			status->shed_all_peak,
+			max(status->shed_all_peak, status->shed_heavy_peak));
 	else
-		report_note(report,
-			    "Under overload, heavy flows were shed to as few as 1 packet in %llu; the others were compared in full. Raise --table or --ring.",
-			    status->shed_heavy_peak);
+		report_note(
+			report,
+			"Under overload, heavy flows were shed to as few as 1 packet in %llu; the others were compared in full. Raise --table or --ring.",
+			status->shed_heavy_peak);
 }
 
 static void note_offsets(struct report *report)
@@ -47,10 +50,11 @@ static void note_offsets(struct report *report)
 		u64 size = offset < 0 ? -(u64)offset : (u64)offset;
 
 		if (report->source[i].has_offset)
-			report_note(report,
-				    "%c's clock was taken to be %s %s A's, so delays are relative.",
-				    report_label(i), format_duration(size).s,
-				    offset < 0 ? "behind" : "ahead of");
+			report_note(
+				report,
+				"%c's clock was taken to be %s %s A's, so delays are relative.",
+				report_label(i), format_duration(size).s,
+				offset < 0 ? "behind" : "ahead of");
 	}
 }
 
@@ -59,8 +63,9 @@ static void note_inexact_flows(struct report *report)
 	for (size_t i = 0; i < report->num_flows; i++) {
 		if (!report->flows[i].inexact)
 			continue;
-		report_note(report,
-			    "Too many flows lost packets to count each exactly; the totals are exact.");
+		report_note(
+			report,
+			"Too many flows lost packets to count each exactly; the totals are exact.");
 		return;
 	}
 }
@@ -77,16 +82,18 @@ void notes_add_remarks(struct report *report)
 	note_offsets(report);
 	note_inexact_flows(report);
 	if (report->filter && strstr(report->filter, "vlan"))
-		report_note(report,
-			    "The filter sees packets without their VLAN tags, so 'vlan' never matches; select by address instead.");
+		report_note(
+			report,
+			"The filter sees packets without their VLAN tags, so 'vlan' never matches; select by address instead.");
 	if (malformed)
 		report_note(report,
 			    "%llu malformed packet%s compared byte for byte.",
 			    malformed, malformed == 1 ? " was" : "s were");
 	if (report->unlisted)
-		report_note(report,
-			    "Only the latest packets are listed; there were %llu more.",
-			    report->unlisted);
+		report_note(
+			report,
+			"Only the latest packets are listed; there were %llu more.",
+			report->unlisted);
 }
 
 /* Returns the packets that it has accounted for. */
@@ -122,7 +129,8 @@ static void note_caveats(struct report *report)
 		u32 mask = 0;
 
 		for (u32 at = 0; at < report->sources; at++)
-			if (report->status->source[at].caveats & texts[i].caveat)
+			if (report->status->source[at].caveats &
+			    texts[i].caveat)
 				mask |= BIT(at);
 		if (mask)
 			report_note(report, "%s %s.", format_labels(mask).s,
@@ -149,9 +157,10 @@ void notes_add_blind_spots(struct report *report)
 	note_counter(report, &summary, PD_CNT_OPAQUE,
 		     "could not be identified as they were on the wire.");
 	if (unverified > told)
-		report_note(report,
-			    "%llu%s unverified: their partners may have been missed.",
-			    unverified - told, told ? " more" : "");
+		report_note(
+			report,
+			"%llu%s unverified: their partners may have been missed.",
+			unverified - told, told ? " more" : "");
 	if (report->status)
 		note_caveats(report);
 }

@@ -184,11 +184,12 @@ struct metric {
 	size_t key;
 };
 
-#define COUNTER(NAME, name, help)                                            \
+#define COUNTER(NAME, name, help)                                             \
 	{ #name, PD_CNT_##NAME == PD_CNT_PENDING ? "gauge" : "counter", help, \
 	  counter_samples, PD_CNT_##NAME },
-#define GAUGE(NAME, name, help) \
-	{ #name, "gauge", help, gauge_samples, offsetof(struct pd_status, name) },
+#define GAUGE(NAME, name, help)                \
+	{ #name, "gauge", help, gauge_samples, \
+	  offsetof(struct pd_status, name) },
 #define SOURCE_GAUGE(NAME, name, help)                \
 	{ #name, "gauge", help, source_gauge_samples, \
 	  offsetof(struct pd_source_status, name) },

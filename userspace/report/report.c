@@ -9,10 +9,10 @@
 #include "report/report.h"
 #include "report/sort.h"
 
-#define APPEND(array, count)                                   \
-	({                                                     \
+#define APPEND(array, count)                                     \
+	({                                                       \
 		(array) = xgrow(array, count, sizeof(*(array))); \
-		&(array)[(count)++];                           \
+		&(array)[(count)++];                             \
 	})
 
 struct report *report_create(u32 sources)
@@ -166,8 +166,8 @@ static int packet_order(const void *left, const void *right)
 
 void report_sort_packets(struct report *report)
 {
-	sort_array(report->packets, report->num_packets, sizeof(*report->packets),
-	     packet_order);
+	sort_array(report->packets, report->num_packets,
+		   sizeof(*report->packets), packet_order);
 }
 
 /* The kernel tells drops apart by address, and one function can have several. */
@@ -176,7 +176,8 @@ static void merge_causes(struct report *report)
 	struct report_cause *causes = report->causes;
 	size_t kept = 0;
 
-	sort_array(causes, report->num_causes, sizeof(*causes), cause_name_order);
+	sort_array(causes, report->num_causes, sizeof(*causes),
+		   cause_name_order);
 	for (size_t i = 0; i < report->num_causes; i++) {
 		if (kept && !cause_name_order(&causes[kept - 1], &causes[i]))
 			causes[kept - 1].count += causes[i].count;
@@ -208,7 +209,7 @@ void report_finish(struct report *report)
 	for (size_t i = 0; i < report->num_flows; i++)
 		tighten(&report->flows[i]);
 	sort_array(report->flows, report->num_flows, sizeof(*report->flows),
-	     flow_order);
+		   flow_order);
 	report_sort_packets(report);
 	merge_causes(report);
 

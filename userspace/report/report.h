@@ -18,8 +18,6 @@
 #define REPORT_CAUSE_SIZE 64
 #define REPORT_LOCATION_SIZE 128
 
-
-
 struct report_source {
 	char *name; /* as the user wrote it; freed with the report */
 	bool has_offset; /* its clock was corrected */

@@ -14,7 +14,11 @@
 #define RATE_COLUMNS 10
 #define KEY_REDRAW ('L' & 0x1f)
 
-enum series { SERIES_TRAFFIC, SERIES_LOSS, NUM_SERIES };
+enum series {
+	SERIES_TRAFFIC,
+	SERIES_LOSS,
+	NUM_SERIES
+};
 
 struct screen {
 	SCREEN *terminal;
@@ -92,7 +96,8 @@ static void put(int row, int column, attr_t look, const char *text)
 static void draw_series(const struct screen *screen, int row,
 			enum series series, const char *label, attr_t look)
 {
-	int width = clamp_t(int, COLS - PAGE_INDENT - RATE_COLUMNS, 1, SPARK_MAX);
+	int width =
+		clamp_t(int, COLS - PAGE_INDENT - RATE_COLUMNS, 1, SPARK_MAX);
 	const u64 *end = screen->rates[series] + SPARK_MAX;
 
 	put(row, 2, A_NORMAL, label);
@@ -107,8 +112,9 @@ static void draw_foot(const struct screen *screen)
 	draw_series(screen, LINES - 2, SERIES_LOSS, "missing/s",
 		    colour(screen, OUTCOME_DIFFERENT));
 	put(LINES - 1, 0, A_NORMAL,
-	    screen->keys ? " pktdiff watch   q: stop and print the report" :
-			   " pktdiff watch   Ctrl-C: stop and print the report");
+	    screen->keys ?
+		    " pktdiff watch   q: stop and print the report" :
+		    " pktdiff watch   Ctrl-C: stop and print the report");
 	mvchgat(LINES - 1, 0, -1, A_REVERSE, 0, NULL);
 }
 

@@ -132,9 +132,10 @@ void section_flows(struct page *page, const struct view *view)
 	}
 	left = report->num_flows - shown;
 	if (left)
-		page_line(page,
-			  "  ... %zu %sflow%s (--json has all, --list shows every packet)",
-			  left, shown ? "more " : "losing ", plural(left));
+		page_line(
+			page,
+			"  ... %zu %sflow%s (--json has all, --list shows every packet)",
+			left, shown ? "more " : "losing ", plural(left));
 }
 
 void section_gauges(struct page *page, const struct view *view)
@@ -154,7 +155,8 @@ void section_gauges(struct page *page, const struct view *view)
 	page_wrap(page, "rate", "%s packets/s", rates);
 	page_wrap(page, "ring peak", "%s of %llu records", peaks,
 		  status->ring_size);
-	page_wrap(page, "table", "%llu of %llu entries; memory %s, %llu worker%s",
+	page_wrap(page, "table",
+		  "%llu of %llu entries; memory %s, %llu worker%s",
 		  status->table_used, status->table_size,
 		  format_bytes(status->memory_bytes).s, status->workers,
 		  plural(status->workers));

@@ -113,8 +113,8 @@ void text_layout(struct page *page, const struct report *report, size_t rows)
 
 void text_packet(FILE *out, const struct report_packet *packet)
 {
-	char *cause = escape_terminal(packet->pending ? "pending" :
-							packet->cause);
+	char *cause =
+		escape_terminal(packet->pending ? "pending" : packet->cause);
 	char *location = escape_terminal(packet->location);
 
 	fprintf(out, "%s on %c not %s  %s  length %u  %s",
