@@ -17,31 +17,43 @@ dependencies()
 {
 	LC_ALL=C apt-cache depends "$1" | sed -n 's/^ *Depends: //p' |
 		grep -E "$2" ||
-		die "apt does not know $1; enable Debian 12's security" \
-		    "updates and run apt-get update"
+		die "apt does not know $1; run apt-get update"
 }
 
-# unpack DIR PACKAGE...
-unpack()
+# 6.12 is only in Debian 12's security archive, which a minimal system lacks.
+# Rather than change the system's sources, give apt an index of our own.
+reach_security_archive()
 {
-	local dir=$1 deb
+	local dir=$PKTDIFF_CACHE/apt mirror
 
-	shift
-	say "unpacking $* into $dir"
-	mkdir -p "$dir"
-	(cd "$dir" && apt-get -qq -o APT::Sandbox::User="$(id -un)" \
-		download "$@") ||
-		die "cannot download $*; run apt-get update and try again"
-	for deb in "$dir"/*.deb; do
-		dpkg-deb -x "$deb" "$dir"
-		rm "$deb"
-	done
+	apt-cache show linux-source-6.12 &>/dev/null && return
+	# shellcheck disable=SC2016 # apt's own variables
+	mirror=$(apt-get indextargets --format '$(REPO_URI)' \
+		'Label: Debian' 'Codename: bookworm' | sed -n '1s|/$||p')
+	[ -n "$mirror" ] || die "apt knows no Debian 12 mirror; run apt-get update"
+
+	mkdir -p "$dir/lists/partial"
+	exec 8>>"$dir.lock"
+	flock 8
+	echo "deb $mirror-security bookworm-security main" >"$dir/sources.list"
+	cat >"$dir/apt.conf" <<-END
+	Dir::Etc::SourceList "$dir/sources.list";
+	Dir::Etc::SourceParts "-";
+	Dir::State::Lists "$dir/lists";
+	Dir::Cache "$dir";
+	APT::Sandbox::User "$(id -un)";
+	END
+	export APT_CONFIG=$dir/apt.conf
+	apt-get -qq update || die "cannot reach $mirror-security;" \
+		"add bookworm-security to apt's sources"
+	exec 8>&-
 }
 
 fetch_source()
 {
 	local dir=$1
 
+	reach_security_archive
 	rm -rf "$dir"
 	unpack "$dir/deb" linux-source-6.12
 	tar -C "$dir" --strip-components=1 --no-same-owner -I 'xz -T0' \
@@ -54,6 +66,7 @@ fetch_debian()
 {
 	local dir=$1 root=$1/root image headers parts release
 
+	reach_security_archive
 	image=$(dependencies "linux-image-$2" ^linux-image)
 	release=${image#linux-image-}
 	headers=linux-headers-$release

@@ -20,6 +20,23 @@ die()
 	exit 2
 }
 
+# unpack DIR PACKAGE...
+unpack()
+{
+	local dir=$1 deb
+
+	shift
+	say "unpacking $* into $dir"
+	mkdir -p "$dir"
+	(cd "$dir" && apt-get -qq -o APT::Sandbox::User="$(id -un)" \
+		download "$@") ||
+		die "cannot download $*; run apt-get update and try again"
+	for deb in "$dir"/*.deb; do
+		dpkg-deb -x "$deb" "$dir"
+		rm "$deb"
+	done
+}
+
 # What a test may rely on, on the host and in a guest alike.
 export BUILD=$TOP/build
 export KERNEL_SOURCE=$PKTDIFF_CACHE/source
@@ -37,7 +54,7 @@ use_test_environment()
 
 	# The system's Python is the one that has the packaged libraries.
 	PATH=$BUILD/selftests/net:$BUILD/selftests/stress:/usr/bin:$PATH
-	PATH=${PKTDIFF%/*}:$PATH
+	PATH=${PKTDIFF%/*}:$PATH:$PKTDIFF_CACHE/daemons/usr/bin
 }
 
 # corpus_of FUZZER: its seed inputs.

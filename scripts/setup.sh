@@ -7,6 +7,9 @@ set -euo pipefail
 # shellcheck source=scripts/lib.sh
 . "$(dirname "$0")/lib.sh"
 
+# Installing these would start a server, so they are unpacked into the cache.
+DAEMONS='^(prometheus|prometheus-node-exporter)$'
+
 wanted()
 {
 	(cd "$TOP/scripts/packages" && awk '{ sub(/#.*/, "") } NF { print $1 }' \
@@ -53,9 +56,18 @@ elif ! is_debian_12; then
 fi
 
 packages=$(wanted "$@")
-mapfile -t missing < <(LC_ALL=C comm -23 <(echo "$packages") <(installed))
-[ ${#missing[@]} = 0 ] && exit
+install=() daemons=()
+for package in $(LC_ALL=C comm -23 <(echo "$packages") <(installed)); do
+	if ! [[ $package =~ $DAEMONS ]]; then
+		install+=("$package")
+	elif [ ! -e "$PKTDIFF_CACHE/daemons/usr/bin/$package" ]; then
+		daemons+=("$package")
+	fi
+done
 
-say "installing ${missing[*]}"
-apt_get update
-apt_get install -y --no-install-recommends "${missing[@]}" >/dev/null
+if [ ${#install[@]} != 0 ]; then
+	say "installing ${install[*]}"
+	apt_get update
+	apt_get install -y --no-install-recommends "${install[@]}" >/dev/null
+fi
+[ ${#daemons[@]} = 0 ] || unpack "$PKTDIFF_CACHE/daemons" "${daemons[@]}"
