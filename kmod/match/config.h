@@ -43,7 +43,7 @@ enum pd_egress {
 	X(workers, WORKERS, "--workers", 0, 0, 64)			       \
 	X(sketch, SKETCH, "--sketch", 0, 0, U8_MAX)			       \
 	X(window, WINDOW, "--window", 1U << 20, 1, 1U << 30)		       \
-	X(error, ERROR, "--epsilon", 1U << 8, 1, 1U << 30)		       \
+	X(error, ERROR, "--epsilon", 1U << 8, 0, 1U << 30)		       \
 	X(origin, ORIGIN, "origin", 0, 0, U64_MAX)
 /* clang-format on */
 

@@ -16,6 +16,7 @@
 
 struct pd_set;
 struct pd_matcher;
+struct pd_sampler;
 
 struct pd_set_params {
 	const struct pd_config *config; /* these two outlive the set */
@@ -47,6 +48,12 @@ struct pd_ledger *pd_set_ledger(struct pd_set *set);
 /* Entries in use, in all and as thousandths of the fullest shard. */
 u32 pd_set_used(const struct pd_set *set, u32 *permille);
 
+bool pd_set_is_empty(const struct pd_set *set);
+
+/* For taps: the sampling that they share, and where to say what they lost. */
+struct pd_sampler *pd_set_sampler(struct pd_set *set);
+void pd_set_lose(struct pd_set *set, const struct pd_record *rec);
+
 /*
  * Copy out up to @max pending packets, holding a lock only briefly. *@cursor
  * starts at 0 and ends at U64_MAX; the result may be 0 before then.
@@ -68,7 +75,7 @@ struct pd_tally *pd_matcher_tally(struct pd_matcher *matcher);
 void pd_matcher_add(struct pd_matcher *matcher, struct pd_record **recs,
 		    u32 count);
 
-/* Give @sketch the last batch's packets of @source, while the records last. */
+/* Give @sketch the last batch's packets of @source, while the batch lasts. */
 void pd_matcher_feed(struct pd_matcher *matcher, u32 source,
 		     struct pd_sketch *sketch);
 
@@ -78,5 +85,8 @@ void pd_matcher_feed(struct pd_matcher *matcher, u32 source,
  * call logs fewer than PD_LOG_SIZE losses.
  */
 bool pd_matcher_expire(struct pd_matcher *matcher, u64 watermark);
+
+/* Give up the entries that the sample no longer includes. */
+void pd_matcher_purge(struct pd_matcher *matcher);
 
 #endif

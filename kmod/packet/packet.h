@@ -84,6 +84,7 @@ struct pd_packet {
 	u16 inner_id;
 	bool inner_ipv4;
 	bool wrapped; /* inner_l3 differs from l3 */
+	bool partial; /* the first fragment of a tunnel: the rest is elsewhere */
 	u32 inner_len; /* IP length at inner_l3 */
 	u64 head; /* identifying words of the transport header */
 	u64 stamp; /* TCP timestamp and echo, or 0 */

@@ -3,6 +3,7 @@
 #define _COMPAT_LINUX_KERNEL_H
 
 #include <assert.h>
+#include <stdio.h>
 #include <linux/compiler.h>
 #include <linux/types.h>
 

@@ -1,0 +1,185 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <asm/barrier.h>
+#include <linux/kernel.h>
+#include <linux/time64.h>
+
+#include "blind.h"
+
+#define GOLDEN 0x9e3779b97f4a7c15ULL
+#define SLACK (100 * NSEC_PER_MSEC)
+
+/*
+ * A packet leaves two bits for itself and one for its flow, so that a flood
+ * that fills the first bitmap casts no doubt on the flows beside it. The bits
+ * come from the stem, which a datagram shares with its first fragment.
+ */
+struct bits {
+	u32 packet[2];
+	u32 flow;
+};
+
+static u32 flow_bit(u32 hash, u32 source)
+{
+	return (hash + source * (u32)GOLDEN) % PD_FLOW_BITS;
+}
+
+static struct bits bits_of(const struct pd_blind *blind, u32 source,
+			   const struct pd_record *rec)
+{
+	u64 key = ((rec->fp >> PD_STEM_SHIFT) * PD_MAX_SOURCES + source) *
+		  GOLDEN;
+	bool nat = blind->rules->match == PD_MATCH_NAT;
+
+	return (struct bits){
+		.packet = { (key >> 42) % PD_PACKET_BITS,
+			    (key >> 20) % PD_PACKET_BITS },
+		.flow = flow_bit(nat ? 0 : rec->flow_hash, source),
+	};
+}
+
+/* Stands for every packet between two hosts, or with NULL for every packet. */
+static u32 hosts_hash(const struct pd_blind *blind, const struct pd_flow *flow)
+{
+	if (!flow || flow->family == PD_FAMILY_ETHER)
+		return 1;
+	return pd_packet_link(blind->rules, flow, 0);
+}
+
+static bool test_hosts(const struct pd_generation *gen, u32 hash, u32 source)
+{
+	return test_bit(flow_bit(hash, source), gen->flows) &&
+	       test_bit(flow_bit(hash * (u32)GOLDEN >> 8, source), gen->flows);
+}
+
+/* In a flood most bits are set already, and the line can stay shared. */
+static void mark(u32 bit, unsigned long *map)
+{
+	if (!test_bit(bit, map))
+		set_bit(bit, map);
+}
+
+/*
+ * The bits need no barrier. A verdict reads a trace only after the
+ * watermark has passed it, and the watermark waits for taps and workers.
+ */
+static struct pd_generation *generation_for(struct pd_blind *blind, u64 time)
+{
+	/* Pairs with the release in pd_blind_rotate(). */
+	u32 now = smp_load_acquire(&blind->now);
+	struct pd_generation *gen = &blind->generations[now];
+
+	/* Rounded up, so that writers seldom write and a lost race is safe. */
+	if (READ_ONCE(gen->latest) <= time + SLACK / 2)
+		WRITE_ONCE(gen->latest, time + SLACK);
+	return gen;
+}
+
+void pd_blind_trace(struct pd_blind *blind, u32 source,
+		    const struct pd_record *rec)
+{
+	struct pd_generation *gen = generation_for(blind, rec->time);
+	struct bits bits = bits_of(blind, source, rec);
+
+	mark(bits.packet[0], gen->packets);
+	mark(bits.packet[1], gen->packets);
+	mark(bits.flow, gen->flows);
+	if (rec->flags & PD_REC_FRAGMENT)
+		mark(source, &gen->fragments);
+	if (rec->flags & PD_REC_OPAQUE)
+		pd_blind_trace_hosts(blind, rec);
+}
+
+void pd_blind_trace_hosts(struct pd_blind *blind, const struct pd_record *rec)
+{
+	struct pd_generation *gen = generation_for(blind, rec->time);
+	u32 hash = hosts_hash(blind, &rec->flow);
+
+	mark(0, &gen->hosts);
+	mark(flow_bit(hash, rec->source), gen->flows);
+	mark(flow_bit(hash * (u32)GOLDEN >> 8, rec->source), gen->flows);
+}
+
+static bool reaches(const struct pd_blind *blind,
+		    const struct pd_generation *gen, u64 time)
+{
+	u64 latest = READ_ONCE(gen->latest);
+
+	return latest && (latest >= time || time - latest <= blind->max_delay);
+}
+
+static bool test_source(const struct pd_blind *blind,
+			const struct pd_generation *gen, u32 source,
+			const struct pd_record *rec)
+{
+	struct bits bits = bits_of(blind, source, rec);
+
+	if (test_bit(bits.flow, gen->flows) &&
+	    test_bit(bits.packet[0], gen->packets) &&
+	    test_bit(bits.packet[1], gen->packets))
+		return true;
+	return READ_ONCE(gen->hosts) &&
+	       (test_hosts(gen, hosts_hash(blind, &rec->flow), source) ||
+		test_hosts(gen, hosts_hash(blind, NULL), source));
+}
+
+u32 pd_blind_test(const struct pd_blind *blind, u32 sources,
+		  const struct pd_record *rec)
+{
+	u32 found = 0;
+
+	for (u32 i = 0; i < PD_GENERATIONS; i++) {
+		const struct pd_generation *gen = &blind->generations[i];
+
+		if (!reaches(blind, gen, rec->time))
+			continue;
+		for (u32 rest = sources & ~found; rest; rest &= rest - 1) {
+			if (test_source(blind, gen, __ffs(rest), rec))
+				found |= BIT(__ffs(rest));
+		}
+	}
+	return found;
+}
+
+u32 pd_blind_fragments(const struct pd_blind *blind, u64 time)
+{
+	u32 found = 0;
+
+	for (u32 i = 0; i < PD_GENERATIONS; i++) {
+		if (reaches(blind, &blind->generations[i], time))
+			found |= READ_ONCE(blind->generations[i].fragments);
+	}
+	return found;
+}
+
+bool pd_blind_any(const struct pd_blind *blind, u64 time)
+{
+	for (u32 i = 0; i < PD_GENERATIONS; i++) {
+		if (reaches(blind, &blind->generations[i], time))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * A trace matters to a partner up to one delay later, whose verdict takes one
+ * delay more, or two if it is a fragment.
+ */
+void pd_blind_rotate(struct pd_blind *blind, u64 watermark)
+{
+	u32 next = (blind->now + 1) % PD_GENERATIONS;
+	struct pd_generation *old = &blind->generations[next];
+	u64 life = 3 * blind->max_delay + SLACK;
+
+	if (!READ_ONCE(blind->generations[blind->now].latest) ||
+	    watermark < blind->rotated + blind->max_delay + SLACK)
+		return;
+	if (old->latest) {
+		if (watermark < max(old->latest, old->retired) + life)
+			return;
+		memset(old, 0, sizeof(*old));
+	}
+	blind->generations[blind->now].retired = watermark;
+	blind->rotated = watermark;
+	/* Whoever sees the new index writes after the memset, not under it. */
+	smp_store_release(&blind->now, next);
+}

@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Traces of the packets that pktdiff saw but lost track of, so that their
+ * partners, and few others, come out unverified. Anyone may leave a trace, from
+ * any context and with no lock. One thread rotates the generations.
+ */
+#ifndef _PD_BLIND_H
+#define _PD_BLIND_H
+
+#include "packet/packet.h"
+
+#define PD_GENERATIONS 4
+#define PD_PACKET_BITS (1U << 22)
+#define PD_FLOW_BITS (1U << 16)
+
+struct pd_generation {
+	u64 latest; /* no trace in it is later than this; 0 if it is empty */
+	u64 retired; /* the watermark when it ceased to be the current one */
+	unsigned long fragments; /* mask of sources that lost a fragment */
+	unsigned long hosts; /* non-zero if it has a trace of hosts */
+	unsigned long flows[PD_FLOW_BITS / BITS_PER_LONG];
+	unsigned long packets[PD_PACKET_BITS / BITS_PER_LONG];
+};
+
+struct pd_blind {
+	const struct pd_rules *rules;
+	u64 max_delay;
+	u64 rotated;
+	u32 now; /* the generation that takes new traces */
+	struct pd_generation generations[PD_GENERATIONS];
+};
+
+/* @source may have had a copy of this packet. */
+void pd_blind_trace(struct pd_blind *blind, u32 source,
+		    const struct pd_record *rec);
+
+/* Its source may have had any packet between the same hosts. */
+void pd_blind_trace_hosts(struct pd_blind *blind, const struct pd_record *rec);
+
+/* Which of @sources may have had this packet? */
+u32 pd_blind_test(const struct pd_blind *blind, u32 sources,
+		  const struct pd_record *rec);
+
+/* Which sources lost track of some fragment, or of anything, around @time? */
+u32 pd_blind_fragments(const struct pd_blind *blind, u64 time);
+bool pd_blind_any(const struct pd_blind *blind, u64 time);
+
+/* Everything that was due at @watermark has had its verdict. */
+void pd_blind_rotate(struct pd_blind *blind, u64 watermark);
+
+#endif

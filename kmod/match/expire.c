@@ -1,0 +1,128 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What leaves the set because time has passed, or the sample has shrunk. */
+#include "matcher.h"
+
+/* Work for one call, and for one hold of a lock. */
+#define BUDGET 4096
+#define STEP 256
+
+static void revisit(struct pd_matcher *m, struct pd_shard *shard, u64 watermark)
+{
+	if (!READ_ONCE(shard->waiting))
+		return;
+	pd_shard_lock(shard);
+	while (shard->waiter_tail != shard->waiter_head) {
+		const struct pd_waiter *waiter =
+			&shard->waiters[shard->waiter_tail % PD_WAITERS];
+
+		if (waiter->until >= watermark)
+			break;
+		pd_pairing_revisit(m, shard, waiter);
+		shard->waiter_tail++;
+	}
+	pd_shard_unlock(shard);
+}
+
+/* The shard whose oldest entry is oldest, so that the log is in time order. */
+static struct pd_shard *next_due(struct pd_set *set, u64 before)
+{
+	struct pd_shard *due = NULL;
+
+	for (u32 i = 0; i < set->num_shards; i++) {
+		u64 oldest = READ_ONCE(set->shards[i].oldest);
+
+		if (oldest < before) {
+			before = oldest;
+			due = &set->shards[i];
+		}
+	}
+	return due;
+}
+
+static void expire_one(struct pd_matcher *m, struct pd_shard *shard, u64 before)
+{
+	struct pd_group group = {};
+
+	pd_shard_lock(shard);
+	if (!list_empty(&shard->age)) {
+		struct pd_entry *entry =
+			list_first_entry(&shard->age, struct pd_entry, age);
+
+		if (entry->place < before)
+			pd_pairing_take(m, shard, entry, &group);
+	}
+	pd_shard_unlock(shard);
+	if (group.present)
+		pd_verdict_expired(m, &group);
+}
+
+static u64 delays_before(const struct pd_set *set, u64 time, u32 delays)
+{
+	for (; delays && time != PD_TIME_END; delays--)
+		time -= min(time, set->max_delay);
+	return time;
+}
+
+bool pd_matcher_expire(struct pd_matcher *m, u64 watermark)
+{
+	struct pd_set *set = m->set;
+	u64 before = delays_before(set, watermark, 1);
+	u64 logged = set->ledger->next;
+
+	WRITE_ONCE(set->watermark, watermark);
+	for (u32 i = 0; i < set->num_shards; i++)
+		revisit(m, &set->shards[i], watermark);
+
+	for (u32 i = 0; i < BUDGET && set->ledger->next - logged < BUDGET; i++) {
+		struct pd_shard *shard = next_due(set, before);
+
+		if (shard) {
+			expire_one(m, shard, before);
+			continue;
+		}
+		/* Fragments wait for any whole packet that could claim them. */
+		if (pd_fragments_expire(m, delays_before(set, watermark, 2)))
+			continue;
+		if (before && watermark != PD_TIME_END) {
+			pd_blind_rotate(set->blind, watermark);
+			pd_sampler_tidy(&set->sampler, watermark);
+		}
+		return false;
+	}
+	return true;
+}
+
+/* Returns true if there is more of the shard to look at. */
+static bool purge_step(struct pd_matcher *m, struct pd_shard *shard, u32 *index)
+{
+	bool more;
+
+	pd_shard_lock(shard);
+	for (u32 i = 0; i < STEP && *index < shard->entries.made; i++) {
+		struct pd_entry *entry = pd_pool_at(&shard->entries, *index);
+		struct pd_node *node;
+
+		if (!entry || !pd_sampler_skips(&m->set->sampler, &entry->rec)) {
+			++*index;
+			continue;
+		}
+		/* Its node's oldest copy is the one that unlinks at once. */
+		node = pd_shard_find(shard, entry->rec.fp);
+		entry = pd_node_oldest(node, entry->rec.source);
+		pd_settle(m, &entry->rec, PD_CNT_SKIPPED);
+		pd_shard_remove(shard, node, entry);
+	}
+	more = *index < shard->entries.made;
+	pd_shard_unlock(shard);
+	return more;
+}
+
+void pd_matcher_purge(struct pd_matcher *m)
+{
+	for (u32 i = 0; i < m->set->num_shards; i++) {
+		u32 index = 0;
+
+		while (purge_step(m, &m->set->shards[i], &index))
+			;
+	}
+}

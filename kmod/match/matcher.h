@@ -1,0 +1,128 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The inside of a matcher: what one thread needs to work on a set. */
+#ifndef _PD_MATCHER_H
+#define _PD_MATCHER_H
+
+#include "fragment.h"
+#include "rewrite.h"
+
+#define PD_ORDINALS 32768
+#define PD_ORDERS 8192
+
+/* A packet's times on two sources, or the latest such of a flow. */
+struct pd_passage {
+	u64 from_time, to_time;
+	u32 flow_hash;
+	u8 from, to;
+};
+
+/* What the matcher knows of each record of a batch. */
+struct pd_item {
+	u16 mate; /* the index of its copy in the batch, or an ITEM_ state */
+	u16 next; /* in the list of its shard */
+	u8 passages;
+	u8 packets; /* for the sketch */
+};
+
+struct pd_matcher {
+	struct pd_set *set;
+	struct pd_tally *tally;
+	u8 *spare; /* room for a record of each source, and one more */
+
+	/* Where pd_pairing_add() lists the passages of the record in hand. */
+	struct pd_passage *passage;
+	struct pd_passage *passages;
+
+	struct pd_record **batch;
+	u32 batch_len;
+	const struct pd_record *stream[PD_BATCH];
+	u16 *shard_lists;
+	struct pd_item items[PD_BATCH];
+	u16 buckets[4 * PD_BATCH];
+
+	/* By flow. Flows that collide spoil each other's bursts and order. */
+	u32 ordinals[PD_ORDINALS];
+	u32 strays; /* ordinals for fragments that never joined */
+	struct pd_passage orders[PD_ORDERS];
+};
+
+static inline struct pd_record *pd_matcher_spare(struct pd_matcher *m, u32 i)
+{
+	return (struct pd_record *)(m->spare + i * m->set->record_size);
+}
+
+static __always_inline void pd_count(struct pd_matcher *m,
+				     const struct pd_record *rec,
+				     enum pd_counter counter)
+{
+	m->tally->count[rec->source][counter] += rec->weight;
+}
+
+/* Every record that the matcher has taken ends here, or in fragment.c. */
+static __always_inline void pd_settle(struct pd_matcher *m,
+				      const struct pd_record *rec,
+				      enum pd_counter verdict)
+{
+	pd_count(m, rec, verdict);
+	if (unlikely(rec->flags & PD_REC_JOINED))
+		pd_fragments_release(m->set->fragments, rec->pieces);
+}
+
+static __always_inline void pd_count_delay(struct pd_matcher *m,
+					   const struct pd_record *from,
+					   const struct pd_record *to)
+{
+	struct pd_pair *pair = pd_tally_pair(m->tally, from->source, to->source);
+	u64 delay = to->time - from->time;
+
+	pd_paths_paired(&m->set->paths, from->source, to->source, delay);
+	if (unlikely(!from->weight))
+		return;
+	if (unlikely(delay < pair->min || !pair->count))
+		pair->min = delay;
+	if (unlikely(delay > pair->max))
+		pair->max = delay;
+	pair->count += from->weight;
+	pair->buckets[pd_delay_bucket(delay)] += from->weight;
+}
+
+static __always_inline void pd_remember_match(struct pd_set *set,
+					      const struct pd_record *rec,
+					      u32 later)
+{
+	struct pd_recent *recent = &set->recent[rec->fp % PD_RECENT];
+
+	WRITE_ONCE(recent->tag, (rec->fp & ~0xffULL) | later);
+	WRITE_ONCE(recent->time, rec->time);
+}
+
+/* pairing.c. These need the shard's lock. */
+void pd_pairing_add(struct pd_matcher *m, struct pd_shard *shard,
+		    struct pd_record *rec);
+void pd_pairing_revisit(struct pd_matcher *m, struct pd_shard *shard,
+			const struct pd_waiter *waiter);
+void pd_pairing_take(struct pd_matcher *m, struct pd_shard *shard,
+		     struct pd_entry *entry, struct pd_group *group);
+
+/* All that decides the verdict on a packet that some source lacks. */
+struct pd_case {
+	u32 blind; /* sources that may have missed it */
+	u32 uncovered; /* sources that were not being observed */
+	u32 local; /* sources on the host that sent or received it */
+	u32 weight;
+	u32 cause;
+	u64 location;
+	bool filtered;
+	bool skipped;
+};
+
+/* verdict.c */
+u32 pd_verdict_matched(struct pd_matcher *m, const struct pd_group *group);
+void pd_verdict_evicted(struct pd_matcher *m, const struct pd_group *group);
+void pd_verdict_expired(struct pd_matcher *m, const struct pd_group *group);
+void pd_case_open(struct pd_matcher *m, const struct pd_group *group,
+		  struct pd_case *facts);
+void pd_case_close(struct pd_matcher *m, const struct pd_case *facts,
+		   const struct pd_record *rec, u32 present, bool last);
+
+#endif

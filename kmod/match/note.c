@@ -1,0 +1,101 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Tying news of a drop, or of local delivery, to the packet that it is about. */
+#include "set.h"
+
+#define MAX_STEPS 64
+
+static void annotate(struct pd_record *rec, u32 cause, u64 location, u16 flags)
+{
+	/* The drop of a clone says less than that of the packet itself. */
+	if (rec->flags & PD_REC_NOTE &&
+	    (flags & PD_REC_CLONE || !(rec->flags & PD_REC_CLONE)))
+		return;
+	rec->flags &= ~(PD_REC_SUM | PD_REC_CLONE);
+	rec->flags |= PD_REC_NOTE | (flags & PD_REC_CLONE);
+	rec->cause = cause;
+	rec->cookie = location;
+}
+
+static struct pd_entry *later_of(struct pd_entry *best, struct pd_entry *entry,
+				 u64 time)
+{
+	if (entry->rec.time > time)
+		return best;
+	if (!best || entry->rec.time > best->rec.time)
+		return entry;
+	/* The segments of an aggregate share their time. */
+	if (entry->rec.time == best->rec.time && best->rec.flags & PD_REC_NOTE)
+		return entry;
+	return best;
+}
+
+/* The last copy that was seen before the drop. */
+static struct pd_entry *find_dropped(const struct pd_node *node, u64 time)
+{
+	struct pd_entry *best = NULL;
+
+	pd_for_each_source(s, node->present) {
+		struct pd_entry *entry = pd_node_oldest(node, s);
+
+		for (u32 i = 0; entry && i < MAX_STEPS; i++) {
+			best = later_of(best, entry, time);
+			entry = pd_node_after(node, entry);
+		}
+		best = later_of(best, node->newest[s], time);
+	}
+	return best;
+}
+
+/* Without its note, a packet that this host received would look lost. */
+static void keep(struct pd_set *set, struct pd_note *slot,
+		 const struct pd_record *note)
+{
+	if (slot->flags & PD_REC_LOCAL && slot->fp != note->fp &&
+	    slot->time >= READ_ONCE(set->watermark)) {
+		struct pd_record lost = { .fp = slot->fp,
+					  .time = slot->time,
+					  .flow_hash = slot->flow_hash };
+
+		pd_set_trace(set, set->all, &lost);
+	}
+	if (slot->fp != note->fp)
+		*slot = (struct pd_note){ .fp = note->fp,
+					  .flow_hash = note->flow_hash };
+	slot->time = note->time;
+	slot->flags |= note->flags & PD_REC_LOCAL;
+	if (note->flags & PD_REC_LOCAL)
+		return;
+	slot->flags &= ~PD_REC_CLONE;
+	slot->flags |= note->flags & PD_REC_CLONE;
+	slot->cause = note->cause;
+	slot->location = note->cookie;
+}
+
+void pd_note_add(struct pd_set *set, struct pd_shard *shard,
+		 const struct pd_record *note)
+{
+	struct pd_node *node = pd_shard_find(shard, note->fp);
+	struct pd_entry *entry;
+
+	if (node && note->flags & PD_REC_LOCAL) {
+		node->history.local = true;
+		return;
+	}
+	entry = node ? find_dropped(node, note->time) : NULL;
+	if (entry)
+		annotate(&entry->rec, note->cause, note->cookie, note->flags);
+	keep(set, pd_shard_note(shard, note->fp), note);
+}
+
+/* @note has the fingerprint of @rec, which belongs to @node. */
+void pd_note_claim(const struct pd_set *set, struct pd_note *note,
+		   struct pd_node *node, struct pd_record *rec)
+{
+	if (note->time < rec->time)
+		return;
+	if (note->flags & PD_REC_LOCAL)
+		node->history.local = true;
+	note->flags &= ~PD_REC_LOCAL;
+	if (note->cause && pd_set_in_reach(set, note->time, rec->time))
+		annotate(rec, note->cause, note->location, note->flags);
+}

@@ -1,0 +1,87 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Nodes and entries, into a shard and out of it. */
+#include "set.h"
+
+void pd_shard_lock(struct pd_shard *shard)
+{
+	pd_lock_acquire(shard->lock);
+}
+
+void pd_shard_unlock(struct pd_shard *shard)
+{
+	u64 oldest = U64_MAX;
+
+	if (!list_empty(&shard->age))
+		oldest = list_first_entry(&shard->age, struct pd_entry, age)
+				 ->place;
+	WRITE_ONCE(shard->oldest, oldest);
+	WRITE_ONCE(shard->used, shard->entries.used);
+	WRITE_ONCE(shard->waiting, shard->waiter_head - shard->waiter_tail);
+	pd_lock_release(shard->lock);
+}
+
+static struct pd_node *make_node(struct pd_shard *shard, u64 fp)
+{
+	struct pd_node *node = pd_pool_get(&shard->nodes);
+
+	if (unlikely(!node))
+		return NULL;
+	node->slot.fp = fp;
+	node->present = 0;
+	node->history = (struct pd_history){};
+	if (likely(pd_table_insert(shard->table, &node->slot)))
+		return node;
+	pd_pool_put(&shard->nodes, node);
+	return NULL;
+}
+
+/* Makes *@node if it is NULL. Returns NULL if there is no room. */
+struct pd_entry *pd_shard_insert(const struct pd_set *set,
+				 struct pd_shard *shard, struct pd_node **node,
+				 const struct pd_record *rec)
+{
+	struct pd_entry *entry = pd_pool_get(&shard->entries);
+	struct pd_entry **newest;
+
+	if (unlikely(!entry))
+		return NULL;
+	if (!*node)
+		*node = make_node(shard, rec->fp);
+	if (unlikely(!*node)) {
+		pd_pool_put(&shard->entries, entry);
+		return NULL;
+	}
+	pd_set_copy_record(set, &entry->rec, rec);
+	entry->place = rec->time;
+	list_add_tail(&entry->age, &shard->age);
+
+	newest = &(*node)->newest[rec->source];
+	entry->next = entry;
+	if ((*node)->present & BIT(rec->source))
+		swap(entry->next, (*newest)->next);
+	*newest = entry;
+	(*node)->present |= BIT(rec->source);
+	return entry;
+}
+
+bool pd_shard_remove(struct pd_shard *shard, struct pd_node *node,
+		     struct pd_entry *entry)
+{
+	u32 source = entry->rec.source;
+	struct pd_entry *before = node->newest[source];
+
+	while (before->next != entry)
+		before = before->next;
+	before->next = entry->next;
+	if (before == entry)
+		node->present &= ~BIT(source);
+	else if (node->newest[source] == entry)
+		node->newest[source] = before;
+	list_del(&entry->age);
+	pd_pool_put(&shard->entries, entry);
+	if (node->present)
+		return true;
+	pd_table_remove(shard->table, &node->slot);
+	pd_pool_put(&shard->nodes, node);
+	return false;
+}

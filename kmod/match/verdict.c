@@ -1,0 +1,276 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The verdict on a group of copies. `unmatched` is given only with proof. */
+#include "matcher.h"
+
+/* Sorts the copies by time, and returns how many there are. */
+static u32 in_order(const struct pd_group *group, struct pd_record **sorted)
+{
+	u32 n = 0;
+
+	pd_for_each_source(s, group->present) {
+		u32 at = n++;
+
+		for (; at && pd_precedes(group->copies[s], sorted[at - 1]); at--)
+			sorted[at] = sorted[at - 1];
+		sorted[at] = group->copies[s];
+	}
+	return n;
+}
+
+static bool all_filtered(const struct pd_group *group)
+{
+	pd_for_each_source(s, group->present) {
+		if (!(group->copies[s]->flags & PD_REC_FILTERED))
+			return false;
+	}
+	return true;
+}
+
+static void settle_all(struct pd_matcher *m, const struct pd_group *group,
+		       enum pd_counter verdict)
+{
+	pd_for_each_source(s, group->present)
+		pd_settle(m, group->copies[s], verdict);
+}
+
+static void count_delays(struct pd_matcher *m, const struct pd_group *group,
+			 struct pd_record **sorted, u32 n)
+{
+	for (u32 to = 1; group->timed && to < n; to++) {
+		for (u32 from = 0; from < to; from++) {
+			if (sorted[to]->time - sorted[from]->time <=
+			    m->set->max_delay)
+				pd_count_delay(m, sorted[from], sorted[to]);
+		}
+	}
+}
+
+/* Returns the mask of the sources that saw the packet later than another. */
+u32 pd_verdict_matched(struct pd_matcher *m, const struct pd_group *group)
+{
+	struct pd_record *sorted[PD_MAX_SOURCES];
+	u32 n, later = 0, counted = 0;
+
+	if (unlikely(all_filtered(group))) {
+		settle_all(m, group, PD_CNT_IGNORED);
+		return 0;
+	}
+	n = in_order(group, sorted);
+	count_delays(m, group, sorted, n);
+	for (u32 i = 1; i < n; i++) {
+		u32 fields = pd_rewrite_fields(sorted[i - 1], sorted[i]);
+
+		pd_rewrite_count(m->tally, fields & ~counted, sorted[i - 1],
+				 sorted[i]);
+		counted |= fields;
+		if (sorted[i]->time > sorted[0]->time)
+			later |= BIT(sorted[i]->source);
+	}
+	for (u32 i = 0; i < n; i++) {
+		/* It counts after all, so the sketch must have it too. */
+		sorted[i]->flags &= ~PD_REC_FILTERED;
+		pd_settle(m, sorted[i], PD_CNT_MATCHED);
+	}
+	pd_remember_match(m->set, group->copies[0], later);
+	return later;
+}
+
+static u32 weight_around(const struct pd_set *set, const struct pd_record *rec)
+{
+	return pd_sampler_weight_around(
+		&set->sampler, pd_sampler_class(&set->sampler, rec->flow_hash),
+		rec->time);
+}
+
+void pd_verdict_evicted(struct pd_matcher *m, const struct pd_group *group)
+{
+	const struct pd_record *any = group->copies[__ffs(group->present)];
+	u32 weight = weight_around(m->set, any);
+
+	if (group->present == m->set->all) {
+		pd_verdict_matched(m, group);
+		return;
+	}
+	pd_for_each_source(s, group->present) {
+		struct pd_record *rec = group->copies[s];
+		struct pd_record trace = *rec;
+
+		/* Its partner is expected near its place, however old it is. */
+		trace.time = max(rec->time, group->place);
+		if (rec->flags & PD_REC_JOINED)
+			trace.flags |= PD_REC_FRAGMENT;
+		pd_set_lose(m->set, &trace);
+	}
+	if (all_filtered(group)) {
+		settle_all(m, group, PD_CNT_IGNORED);
+	} else if (!pd_sample_holds(any, weight)) {
+		settle_all(m, group, PD_CNT_SKIPPED);
+	} else {
+		pd_for_each_source(s, group->present) {
+			pd_count(m, group->copies[s], PD_CNT_EVICTED);
+			m->tally->count[s][PD_CNT_BLIND_WEIGHT] +=
+				(u64)weight * group->copies[s]->weight;
+		}
+		settle_all(m, group, PD_CNT_UNVERIFIED);
+	}
+}
+
+static bool covers(const struct pd_set *set, u32 source, u64 time, s64 from,
+		   s64 to)
+{
+	u64 start = from < 0 && (u64)-from > time ? 0 : time + from;
+	u64 end = to < 0 && (u64)-to > time ? 0 : time + to;
+
+	return set->params.covers(set->params.ctx, source, start, end);
+}
+
+/* Was @other being observed when a partner of @rec should have come by? */
+static bool is_covered(const struct pd_set *set, const struct pd_group *group,
+		       const struct pd_record *rec, u32 other)
+{
+	s64 reach = set->config->max_delay;
+	bool moved = group->place != rec->time;
+	s64 from, to;
+	bool known;
+
+	if (!set->params.covers)
+		return true;
+	if (covers(set, other, rec->time, -reach, reach) &&
+	    (!moved || covers(set, other, group->place, -reach, reach)))
+		return true;
+	if (set->config->max_delay == PD_DELAY_NONE)
+		return false;
+	known = pd_paths_expect(&set->paths, rec->source, other, &from, &to);
+	if (moved && (!known || group->history.guessed))
+		return false;
+	from = max(from, -reach);
+	to = min(to, reach);
+	return covers(set, other, rec->time, from, to) &&
+	       covers(set, other, group->place, from, to);
+}
+
+static void find_cause(const struct pd_set *set, const struct pd_group *group,
+		       struct pd_case *facts)
+{
+	bool dropped = false;
+
+	pd_for_each_source(s, group->present) {
+		const struct pd_record *rec = group->copies[s];
+
+		if (rec->flags & PD_REC_LOCAL || group->history.local)
+			facts->local |= set->params.same_host[s];
+		if (rec->flags & PD_REC_DUPLICATE) {
+			facts->cause = PD_CAUSE_DUPLICATE;
+		} else if (rec->flags & PD_REC_NOTE && !dropped) {
+			facts->cause = rec->cause;
+			facts->location = rec->cookie;
+			dropped = !(rec->flags & PD_REC_CLONE);
+		}
+	}
+	if (dropped)
+		facts->local = 0;
+}
+
+/* Gather the facts, which are the same for every copy. */
+void pd_case_open(struct pd_matcher *m, const struct pd_group *group,
+		  struct pd_case *facts)
+{
+	const struct pd_set *set = m->set;
+	const struct pd_record *any = group->copies[fls(group->present) - 1];
+	u32 lacking = set->all & ~group->present;
+
+	*facts = (struct pd_case){
+		.blind = group->history.blind |
+			 pd_blind_test(set->blind, lacking, any),
+		.weight = weight_around(set, any),
+		.filtered = all_filtered(group),
+	};
+	if (any->flags & PD_REC_OPAQUE)
+		facts->blind = set->all;
+	else
+		facts->skipped = group->history.skipped ||
+				 !pd_sample_holds(any, facts->weight);
+	pd_for_each_source(s, lacking) {
+		if (!is_covered(set, group, any, s))
+			facts->uncovered |= BIT(s);
+	}
+	find_cause(set, group, facts);
+}
+
+static void count_unmatched(struct pd_matcher *m, const struct pd_case *facts,
+			    const struct pd_record *rec, u32 absent, bool last)
+{
+	const struct pd_set *set = m->set;
+	u64 *count = m->tally->count[rec->source];
+	bool has_snap = set->record_size > sizeof(*rec);
+	struct pd_loss loss;
+	u32 run;
+
+	pd_record_to_loss(rec, &loss);
+	loss.missing = absent;
+	loss.last = last;
+	loss.cause = facts->cause;
+	if (facts->cause >= PD_CAUSE_KERNEL)
+		loss.cookie = facts->location;
+	run = pd_ledger_add(set->ledger, &loss,
+			    has_snap ? pd_record_snap(rec) : NULL, rec->ordinal);
+
+	count[PD_CNT_UNMATCHED]++;
+	count[PD_CNT_LOST_WEIGHT] += facts->weight;
+	count[PD_CNT_LOST_VARIANCE] += (u64)facts->weight * (facts->weight - 1);
+	pd_for_each_source(s, absent) {
+		struct pd_pair *pair = pd_tally_pair(m->tally, rec->source, s);
+
+		pair->missing++;
+		pair->burst = max_t(u64, pair->burst, run);
+	}
+	if (last)
+		m->tally->seen_by[set->all & ~absent]++;
+}
+
+/* Give one wire packet, which the sources in @present had, its verdict. */
+void pd_case_close(struct pd_matcher *m, const struct pd_case *facts,
+		   const struct pd_record *rec, u32 present, bool last)
+{
+	u64 *count = m->tally->count[rec->source];
+	u32 lacking = m->set->all & ~present;
+	u32 absent = lacking & ~(facts->blind | facts->uncovered);
+
+	if (!rec->weight)
+		return;
+	if (facts->filtered) {
+		count[PD_CNT_IGNORED]++;
+	} else if (facts->skipped) {
+		count[PD_CNT_SKIPPED]++;
+	} else if (!lacking) {
+		count[PD_CNT_MATCHED]++;
+	} else if (!(lacking & ~facts->local)) {
+		count[PD_CNT_LOCAL]++;
+	} else if (absent) {
+		count_unmatched(m, facts, rec, absent, last);
+	} else {
+		count[PD_CNT_UNVERIFIED]++;
+		count[PD_CNT_UNCOVERED] += !!(lacking & facts->uncovered);
+		count[PD_CNT_BLIND_WEIGHT] += facts->weight;
+	}
+}
+
+void pd_verdict_expired(struct pd_matcher *m, const struct pd_group *group)
+{
+	struct pd_record *sorted[PD_MAX_SOURCES];
+	struct pd_case facts;
+	u32 n;
+
+	if (group->present == m->set->all) {
+		pd_verdict_matched(m, group);
+		return;
+	}
+	n = in_order(group, sorted);
+	pd_case_open(m, group, &facts);
+	if (!facts.filtered && !facts.skipped)
+		count_delays(m, group, sorted, n);
+	if (pd_fragments_judge(m, &facts, group->present, sorted, n))
+		return;
+	for (u32 i = 0; i < n; i++)
+		pd_case_close(m, &facts, sorted[i], group->present, i == n - 1);
+}

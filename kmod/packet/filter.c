@@ -1,0 +1,312 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Classic BPF, run on a view of the packet: an Ethernet header with no tags,
+ * then the network header that is compared.
+ *
+ * The kernel's own interpreter can show no such view without changing the skb,
+ * and does not say which bytes it read. That matters: a rejection that rests
+ * only on bytes of the identity holds for every copy of the packet, so the
+ * packet can be dropped at once. After any other, the packet goes on to the
+ * set, where it counts if some copy passed.
+ */
+#include <linux/filter.h>
+
+#include "wire.h"
+
+struct view {
+	const struct pd_packet *pkt;
+	const struct pd_record *rec;
+	u8 head[ETH_HLEN];
+	u32 len;
+	u32 hidden; /* bytes of an IPv6 fragment header that are left out */
+	bool unstable; /* it read something that a path can rewrite */
+	bool deep; /* it read something that a later fragment lacks */
+};
+
+/* Do the bytes from @off to @end of the network layer survive any path? */
+static bool is_stable(const struct view *view, u32 off, u32 end)
+{
+	const struct pd_packet *pkt = view->pkt;
+	const struct pd_flow *flow = &view->rec->flow;
+	bool v4 = flow->family == PD_FAMILY_IPV4;
+	u32 l4 = pkt->l4 - pkt->l3;
+
+	if (flow->family == PD_FAMILY_ETHER)
+		return false;
+	if (end == off + 1 && (v4 ? off == 0 || off == 9 : off == 6))
+		return true;
+	if (pkt->rules->match == PD_MATCH_NAT)
+		return false;
+	if (v4 ? off >= 12 && end <= PD_IPV4_HLEN :
+		 off >= 8 && end <= PD_IPV6_HLEN)
+		return true;
+	return off >= l4 && end <= l4 + (flow->has_ports ? 4 : 2);
+}
+
+static bool load(struct view *view, u32 off, u32 size, u32 *value)
+{
+	const struct pd_packet *pkt = view->pkt;
+	u32 own = view->rec->flow.family == PD_FAMILY_IPV4 ? PD_IPV4_HLEN :
+							     PD_IPV6_HLEN;
+	u8 buf[4];
+	const u8 *p = NULL;
+
+	if (off < ETH_HLEN) {
+		u32 part = min(size, ETH_HLEN - off);
+
+		memcpy(buf, view->head + off, part);
+		view->unstable |= off < 2 * ETH_ALEN || part < size;
+		if (pd_frame_read(pkt->frame, pkt->l3, buf + part,
+				  size - part) == size - part)
+			p = buf;
+	} else if (off < view->len && off + size <= view->len) {
+		off -= ETH_HLEN;
+		view->deep |= off + size > own;
+		view->unstable |= !is_stable(view, off, off + size);
+		if (view->hidden && off == 6 && size == 1)
+			off = PD_IPV6_HLEN;
+		else if (off >= PD_IPV6_HLEN)
+			off += view->hidden;
+		p = pd_frame_peek(pkt->frame, pkt->l3 + off, size, buf);
+	}
+	if (!p) {
+		view->unstable = true;
+		return false;
+	}
+	*value = size == 1 ? *p : size == 2 ? pd_be16(p) : pd_be32(p);
+	return true;
+}
+
+/* libpcap's test for a later fragment, which comes before every port test. */
+static bool is_offset_test(const struct view *view,
+			   const struct sock_filter *insn)
+{
+	return insn->code == (BPF_LD | BPF_H | BPF_ABS) &&
+	       insn->k == ETH_HLEN + 6 &&
+	       insn[1].code == (BPF_JMP | BPF_JSET | BPF_K) &&
+	       insn[1].k == PD_IPV4_OFFSET &&
+	       view->rec->flow.family == PD_FAMILY_IPV4;
+}
+
+struct machine {
+	u32 a, x;
+	u32 mem[BPF_MEMWORDS];
+};
+
+static bool run_load(struct view *view, struct machine *m,
+		     const struct sock_filter *insn)
+{
+	u32 *to = BPF_CLASS(insn->code) == BPF_LD ? &m->a : &m->x;
+	u32 size = 4 >> (BPF_SIZE(insn->code) >> 3);
+
+	switch (BPF_MODE(insn->code)) {
+	case BPF_ABS:
+		if (!is_offset_test(view, insn))
+			return load(view, insn->k, size, to);
+		view->deep = true;
+		*to = view->rec->flags & PD_REC_FRAGMENT ?
+			      view->rec->frag_off / 8 :
+			      0;
+		return true;
+	case BPF_IND:
+		return load(view, m->x + insn->k, size, to);
+	case BPF_MSH:
+		if (!load(view, insn->k, 1, to))
+			return false;
+		*to = (*to & 15) * 4;
+		return true;
+	case BPF_LEN:
+		view->unstable = true;
+		view->deep = true;
+		*to = view->len;
+		return true;
+	case BPF_MEM:
+		*to = m->mem[insn->k];
+		return true;
+	}
+	*to = insn->k;
+	return true;
+}
+
+static bool run_alu(u32 *a, u16 op, u32 v)
+{
+	switch (op) {
+	case BPF_ADD:
+		*a += v;
+		break;
+	case BPF_SUB:
+		*a -= v;
+		break;
+	case BPF_MUL:
+		*a *= v;
+		break;
+	case BPF_DIV:
+	case BPF_MOD:
+		if (!v)
+			return false;
+		*a = op == BPF_DIV ? *a / v : *a % v;
+		break;
+	case BPF_AND:
+		*a &= v;
+		break;
+	case BPF_OR:
+		*a |= v;
+		break;
+	case BPF_XOR:
+		*a ^= v;
+		break;
+	case BPF_LSH:
+		*a = v < 32 ? *a << v : 0;
+		break;
+	case BPF_RSH:
+		*a = v < 32 ? *a >> v : 0;
+		break;
+	default:
+		*a = -*a;
+	}
+	return true;
+}
+
+static u32 jump(const struct sock_filter *insn, u32 a, u32 v)
+{
+	switch (BPF_OP(insn->code)) {
+	case BPF_JEQ:
+		return a == v ? insn->jt : insn->jf;
+	case BPF_JGT:
+		return a > v ? insn->jt : insn->jf;
+	case BPF_JGE:
+		return a >= v ? insn->jt : insn->jf;
+	case BPF_JSET:
+		return a & v ? insn->jt : insn->jf;
+	}
+	return insn->k;
+}
+
+static bool run(struct view *view, const struct sock_filter *insn)
+{
+	struct machine m = {};
+
+	for (;; insn++) {
+		u32 v = BPF_SRC(insn->code) == BPF_X ? m.x : insn->k;
+
+		switch (BPF_CLASS(insn->code)) {
+		case BPF_LD:
+		case BPF_LDX:
+			if (!run_load(view, &m, insn))
+				return false;
+			break;
+		case BPF_ST:
+			m.mem[insn->k] = m.a;
+			break;
+		case BPF_STX:
+			m.mem[insn->k] = m.x;
+			break;
+		case BPF_ALU:
+			if (!run_alu(&m.a, BPF_OP(insn->code), v))
+				return false;
+			break;
+		case BPF_JMP:
+			insn += jump(insn, m.a, v);
+			break;
+		case BPF_RET:
+			return BPF_RVAL(insn->code) == BPF_A ? m.a : insn->k;
+		default:
+			if (BPF_MISCOP(insn->code) == BPF_TAX)
+				m.x = m.a;
+			else
+				m.a = m.x;
+		}
+	}
+}
+
+/* A first fragment is shown as its datagram would be, so that ports are found. */
+static u32 fragment_header(const struct pd_packet *pkt,
+			   const struct pd_record *rec)
+{
+	u8 next;
+
+	return rec->flags & PD_REC_FRAGMENT &&
+			       rec->flow.family == PD_FAMILY_IPV6 &&
+			       pd_frame_read(pkt->frame, pkt->l3 + 6, &next,
+					     1) &&
+			       next == IPPROTO_FRAGMENT ?
+		       PD_IPV6_EXT_UNIT :
+		       0;
+}
+
+enum pd_parse_result pd_filter_apply(const struct pd_packet *pkt,
+				     struct pd_record *rec)
+{
+	struct view view = {
+		.pkt = pkt,
+		.rec = rec,
+		.len = ETH_HLEN + pkt->frame->len - pkt->l3,
+		.hidden = pkt->jumbo && !pkt->wrapped ?
+				  pkt->jumbo :
+				  fragment_header(pkt, rec),
+	};
+	bool passed;
+
+	memcpy(view.head, rec->mac, sizeof(rec->mac));
+	view.head[12] = pkt->type >> 8;
+	view.head[13] = pkt->type;
+	passed = run(&view, pkt->rules->filter);
+
+	if (rec->flags & PD_REC_FRAGMENT) {
+		/* The first decides. Without it, only a sure pass counts. */
+		if (rec->frag_off && (view.deep || pkt->rules->decap))
+			passed = false;
+	} else if (!passed && !view.unstable && !view.hidden) {
+		return PD_PARSE_FILTERED;
+	}
+	if (!passed)
+		rec->flags |= PD_REC_FILTERED;
+	return PD_PARSE_COMPARE;
+}
+
+static bool is_valid_load(const struct sock_filter *insn)
+{
+	switch (BPF_MODE(insn->code)) {
+	case BPF_ABS:
+	case BPF_IND:
+		return BPF_SIZE(insn->code) <= BPF_B;
+	case BPF_MEM:
+		return insn->k < BPF_MEMWORDS;
+	}
+	return BPF_MODE(insn->code) <= BPF_MSH;
+}
+
+/* @rest is the number of instructions after this one. */
+static bool is_valid(const struct sock_filter *insn, u32 rest)
+{
+	switch (BPF_CLASS(insn->code)) {
+	case BPF_LD:
+	case BPF_LDX:
+		return is_valid_load(insn);
+	case BPF_ST:
+	case BPF_STX:
+		return insn->k < BPF_MEMWORDS;
+	case BPF_ALU:
+		return BPF_OP(insn->code) <= BPF_XOR;
+	case BPF_JMP:
+		if (BPF_OP(insn->code) == BPF_JA)
+			return insn->k < rest;
+		return BPF_OP(insn->code) <= BPF_JSET && insn->jt < rest &&
+		       insn->jf < rest;
+	}
+	return true;
+}
+
+const char *pd_filter_check(const struct sock_filter *insns, u32 count)
+{
+	if (!count || count > PD_MAX_FILTER)
+		return "a filter has 1 to 4096 instructions; simplify --filter";
+	for (u32 i = 0; i < count; i++) {
+		if (insns[i].code > U8_MAX ||
+		    !is_valid(&insns[i], count - 1 - i))
+			return "the filter has an invalid instruction; compile it with libpcap";
+	}
+	if (BPF_CLASS(insns[count - 1].code) != BPF_RET)
+		return "the filter does not end with a return; compile it with libpcap";
+	return NULL;
+}

@@ -1,0 +1,169 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What lies before the network header, and frames that have none. */
+#include "wire.h"
+
+#define MAX_HEADERS 24 /* tags, labels and Ethernet headers before one packet */
+#define VLAN_LEN 4
+#define MPLS_LEN 4
+#define MPLS_BOTTOM 0x100
+#define PPPOE_LEN 8
+#define PPP_IPV4 0x0021
+#define PPP_IPV6 0x0057
+#define PPP_MPLS 0x0281
+#define MIN_PAYLOAD (ETH_ZLEN - ETH_HLEN)
+#define ARP_FIXED 8
+#define MAX_TRAILER 64
+
+/* These headers differ from link to link, so pd_rules.depth does not apply. */
+static const u8 *peek(const struct pd_packet *pkt, u32 off, u32 len, void *buf)
+{
+	return off + len > pkt->end ? NULL :
+				      pd_frame_peek(pkt->frame, off, len, buf);
+}
+
+static bool is_tag(u16 type)
+{
+	return type == ETH_P_8021Q || type == ETH_P_8021AD ||
+	       type == ETH_P_QINQ1;
+}
+
+static bool is_familiar(const struct pd_packet *pkt, u32 off)
+{
+	u8 buf[2];
+	const u8 *p = peek(pkt, off, sizeof(buf), buf);
+	u16 type = p ? pd_be16(p) : 0;
+
+	return type == ETH_P_IP || type == ETH_P_IPV6 || type == ETH_P_ARP ||
+	       is_tag(type);
+}
+
+/* MPLS does not say what it carries, and a MAC address can start with a 4. */
+static u16 guess_mpls_payload(const struct pd_packet *pkt, u32 *off)
+{
+	u32 rest = pkt->end - *off;
+	u8 buf[6];
+	const u8 *p = peek(pkt, *off, sizeof(buf), buf);
+	u32 version, len;
+
+	if (!p)
+		return ETH_P_MPLS_UC;
+	version = p[0] >> 4;
+	if (version == 4 || version == 6) {
+		len = version == 4 ? pd_be16(p + 2) :
+				     pd_be16(p + 4) + PD_IPV6_HLEN;
+		if ((len <= rest && rest - len <= MAX_TRAILER) ||
+		    !is_familiar(pkt, *off + 12))
+			return version == 4 ? ETH_P_IP : ETH_P_IPV6;
+	}
+	if (!version && (is_familiar(pkt, *off + MPLS_LEN + 12) ||
+			 !is_familiar(pkt, *off + 12)))
+		*off += MPLS_LEN; /* a pseudowire's control word */
+	return ETH_P_TEB;
+}
+
+static u16 ppp_type(u16 protocol)
+{
+	switch (protocol) {
+	case PPP_IPV4:
+		return ETH_P_IP;
+	case PPP_IPV6:
+		return ETH_P_IPV6;
+	case PPP_MPLS:
+		return ETH_P_MPLS_UC;
+	}
+	return 0;
+}
+
+/* Returns false if @type is no wrapping, or its header is cut short. */
+static bool unwrap_one(struct pd_packet *pkt, struct pd_record *rec, u32 *off,
+		       u16 *type)
+{
+	u8 buf[ETH_HLEN];
+	const u8 *p;
+
+	if (is_tag(*type)) {
+		p = peek(pkt, *off, VLAN_LEN, buf);
+		if (!p)
+			return false;
+		if (!rec->vlan[1])
+			rec->vlan[!!rec->vlan[0]] = (pd_be16(p) & 0xfff) |
+						    PD_VLAN_TAGGED;
+		*type = pd_be16(p + 2);
+		if (pkt->l2_end == *off)
+			pkt->l2_end += VLAN_LEN;
+		*off += VLAN_LEN;
+	} else if (*type == ETH_P_TEB) {
+		p = peek(pkt, *off, ETH_HLEN, buf);
+		if (!p)
+			return false;
+		memcpy(rec->mac, p, sizeof(rec->mac));
+		memset(rec->vlan, 0, sizeof(rec->vlan));
+		rec->flags |= PD_REC_MAC;
+		*type = pd_be16(p + 12);
+		*off += ETH_HLEN;
+	} else if (*type == ETH_P_MPLS_UC || *type == ETH_P_MPLS_MC) {
+		p = peek(pkt, *off, MPLS_LEN, buf);
+		if (!p)
+			return false;
+		*off += MPLS_LEN;
+		if (pd_be32(p) & MPLS_BOTTOM)
+			*type = guess_mpls_payload(pkt, off);
+	} else if (*type == ETH_P_PPP_SES) {
+		p = peek(pkt, *off, PPPOE_LEN, buf);
+		if (!p || !ppp_type(pd_be16(p + 6)))
+			return false;
+		*type = ppp_type(pd_be16(p + 6));
+		*off += PPPOE_LEN;
+	} else {
+		return false;
+	}
+	return true;
+}
+
+/* ETH_P_TEB says that an Ethernet header comes first. */
+u16 pd_link_unwrap(struct pd_packet *pkt, struct pd_record *rec, u32 *off,
+		   u16 type)
+{
+	u32 headers = 0;
+
+	while (unwrap_one(pkt, rec, off, &type)) {
+		if (++headers == MAX_HEADERS)
+			break;
+	}
+	*off = min(*off, pkt->end);
+	if (headers == MAX_HEADERS || is_tag(type) || type == ETH_P_TEB ||
+	    type == ETH_P_MPLS_UC || type == ETH_P_MPLS_MC)
+		pkt->traits |= PD_TRAIT_MALFORMED;
+	return type;
+}
+
+/*
+ * Short frames are padded on some links only. Most protocols do not say where
+ * the padding starts, so every short frame is compared as if padded with zeros.
+ */
+void pd_link_other(struct pd_packet *pkt, struct pd_record *rec, u16 type)
+{
+	u32 off = pkt->inner_l3;
+	u32 len = pkt->end - off;
+	u8 buf[ARP_FIXED];
+	const u8 *arp;
+
+	if (type < ETH_P_802_3_MIN) {
+		if (type > ETH_P_802_2)
+			len = min_t(u32, len, type);
+		type = 0;
+	} else if (type == ETH_P_ARP) {
+		arp = pd_peek(pkt, off, sizeof(buf), buf);
+		if (arp)
+			len = min_t(u32, len,
+				    ARP_FIXED + 2 * (arp[4] + arp[5]));
+	}
+	memset(&rec->flow, 0, sizeof(rec->flow));
+	rec->flow.dport = cpu_to_be16(type);
+	rec->len = pkt->frame->len;
+	pkt->inner_l4 = off;
+	pkt->payload = off;
+	pkt->end = off + len;
+	pkt->proto = 0;
+	pkt->head = max_t(u32, len, MIN_PAYLOAD);
+}
