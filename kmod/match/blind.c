@@ -26,8 +26,8 @@ static u32 flow_bit(u32 hash, u32 source)
 static struct bits bits_of(const struct pd_blind *blind, u32 source,
 			   const struct pd_record *rec)
 {
-	u64 key = ((rec->fp >> PD_STEM_SHIFT) * PD_MAX_SOURCES + source) *
-		  GOLDEN;
+	u64 key =
+		((rec->fp >> PD_STEM_SHIFT) * PD_MAX_SOURCES + source) * GOLDEN;
 	bool nat = blind->rules->match == PD_MATCH_NAT;
 
 	return (struct bits){

@@ -30,7 +30,8 @@ struct pd_dedup {
 
 static u32 history_size(u32 table)
 {
-	return roundup_pow_of_two(clamp_t(u32, table, MIN_HISTORY, MAX_HISTORY));
+	return roundup_pow_of_two(
+		clamp_t(u32, table, MIN_HISTORY, MAX_HISTORY));
 }
 
 u64 pd_dedup_size(u32 table)
@@ -64,7 +65,8 @@ void pd_dedup_destroy(struct pd_dedup *dedup)
 static bool recalls(const struct pd_dedup *dedup, u32 seq,
 		    const struct pd_record *rec, u64 window)
 {
-	for (u32 i = 0; i < MAX_STEPS && dedup->next - seq <= dedup->size; i++) {
+	for (u32 i = 0; i < MAX_STEPS && dedup->next - seq <= dedup->size;
+	     i++) {
 		const struct sighting *seen =
 			&dedup->history[seq & (dedup->size - 1)];
 

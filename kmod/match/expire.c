@@ -73,7 +73,8 @@ bool pd_matcher_expire(struct pd_matcher *m, u64 watermark)
 	for (u32 i = 0; i < set->num_shards; i++)
 		revisit(m, &set->shards[i], watermark);
 
-	for (u32 i = 0; i < BUDGET && set->ledger->next - logged < BUDGET; i++) {
+	for (u32 i = 0; i < BUDGET && set->ledger->next - logged < BUDGET;
+	     i++) {
 		struct pd_shard *shard = next_due(set, before);
 
 		if (shard) {
@@ -102,7 +103,8 @@ static bool purge_step(struct pd_matcher *m, struct pd_shard *shard, u32 *index)
 		struct pd_entry *entry = pd_pool_at(&shard->entries, *index);
 		struct pd_node *node;
 
-		if (!entry || !pd_sampler_skips(&m->set->sampler, &entry->rec)) {
+		if (!entry ||
+		    !pd_sampler_skips(&m->set->sampler, &entry->rec)) {
 			++*index;
 			continue;
 		}

@@ -34,7 +34,8 @@ u64 pd_fragments_size(const struct pd_config *config)
 {
 	return head_size(config) +
 	       pd_pool_size(piece_limit(config), piece_size(config)) +
-	       pd_pool_size(piece_limit(config) / 2, sizeof(struct pd_datagram));
+	       pd_pool_size(piece_limit(config) / 2,
+			    sizeof(struct pd_datagram));
 }
 
 struct pd_fragments *pd_fragments_create(const struct pd_config *config,
@@ -88,19 +89,15 @@ static void set_handle(struct pd_fragments *frags, struct pd_datagram *datagram,
 
 	list_del(&handle->chain);
 	handle->key = pd_handle_key(value, route, datagram->source);
-	list_add_tail(&handle->chain, &frags->chains[handle->key & frags->mask]);
-}
-
-static void unlist(struct pd_datagram *datagram)
-{
-	list_del_init(&datagram->age);
-	for (u32 i = 0; i < PD_ROUTES; i++)
-		list_del_init(&datagram->handles[i].chain);
+	list_add_tail(&handle->chain,
+		      &frags->chains[handle->key & frags->mask]);
 }
 
 void pd_datagram_free(struct pd_fragments *frags, struct pd_datagram *datagram)
 {
-	unlist(datagram);
+	list_del(&datagram->age);
+	for (u32 i = 0; i < PD_ROUTES; i++)
+		list_del(&datagram->handles[i].chain);
 	while (datagram->pieces) {
 		struct pd_piece *piece = datagram->pieces;
 
@@ -269,11 +266,16 @@ static void join(const struct pd_set *set, struct pd_datagram *datagram,
 	rec->time = datagram->time;
 	rec->weight = counted_pieces(datagram);
 	rec->pieces = datagram;
-	unlist(datagram);
+
+	/* Only a note can still ask for it, and does so by its link. */
+	list_del_init(&datagram->age);
+	list_del_init(&datagram->handles[PD_BY_KEY].chain);
+	list_del_init(&datagram->handles[PD_BY_STEM].chain);
 }
 
 /* Later fragments have no ports, so they take the first one's flow. */
-static u8 follow_first(const struct pd_datagram *datagram, struct pd_record *rec)
+static u8 follow_first(const struct pd_datagram *datagram,
+		       struct pd_record *rec)
 {
 	const struct pd_record *first = pd_datagram_first(datagram);
 
@@ -311,18 +313,38 @@ bool pd_fragments_add(struct pd_matcher *m, struct pd_record *rec, u8 *packets)
 	return joined;
 }
 
-void pd_fragments_note(struct pd_fragments *frags, const struct pd_record *note)
+static void mark_local(struct pd_fragments *frags, u32 link, u32 source)
 {
-	if (note->flags & PD_REC_LOCAL)
-		return;
+	u64 key = pd_handle_key(link, PD_BY_LINK, source);
+	struct pd_handle *handle;
+	u32 steps = 0;
+
+	list_for_each_entry_reverse(handle, &frags->chains[key & frags->mask],
+				    chain) {
+		handle->datagram->local |= handle->key == key;
+		if (++steps == PD_FRAGMENT_STEPS)
+			break;
+	}
+}
+
+void pd_fragments_note(struct pd_set *set, const struct pd_record *note)
+{
+	struct pd_fragments *frags = set->fragments;
+	u32 link = note->frag_key;
+
 	pd_lock_acquire(frags->lock);
-	frags->notes[note->frag_key % PD_FRAGMENT_NOTES] = (struct pd_note){
-		.fp = note->frag_key,
-		.time = note->time,
-		.location = note->cookie,
-		.cause = note->cause,
-	};
-	WRITE_ONCE(frags->noted, true);
+	if (note->flags & PD_REC_LOCAL) {
+		pd_for_each_source(s, set->all)
+			mark_local(frags, link, s);
+	} else {
+		frags->notes[link % PD_FRAGMENT_NOTES] = (struct pd_note){
+			.fp = link,
+			.time = note->time,
+			.location = note->cookie,
+			.cause = note->cause,
+		};
+		WRITE_ONCE(frags->noted, true);
+	}
 	pd_lock_release(frags->lock);
 }
 

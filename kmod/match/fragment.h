@@ -49,6 +49,7 @@ struct pd_datagram {
 	u8 whole_on; /* mask of the sources that had it whole */
 	bool filtered; /* that whole packet failed the filter */
 	bool skipped;
+	bool local;
 };
 
 struct pd_fragments {
@@ -87,11 +88,16 @@ void pd_fragments_destroy(struct pd_fragments *frags);
 bool pd_fragments_add(struct pd_matcher *m, struct pd_record *rec, u8 *packets);
 void pd_fragments_release(struct pd_fragments *frags,
 			  struct pd_datagram *datagram);
-void pd_fragments_note(struct pd_fragments *frags, const struct pd_record *note);
+void pd_fragments_note(struct pd_set *set, const struct pd_record *note);
 u32 pd_fragments_dump(struct pd_set *set, u32 *index, struct pd_loss *out,
 		      u32 max);
 
 /* These need the lock. */
+static inline bool pd_datagram_joined(const struct pd_datagram *datagram)
+{
+	return list_empty(&datagram->age);
+}
+
 void pd_datagram_free(struct pd_fragments *frags, struct pd_datagram *datagram);
 u64 pd_handle_key(u64 value, enum pd_route route, u32 source);
 u64 pd_hosts_key(const struct pd_set *set, const struct pd_flow *flow);

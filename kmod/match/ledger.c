@@ -14,7 +14,8 @@ static size_t log_stride(u32 snaplen)
 
 u64 pd_ledger_size(u32 snaplen)
 {
-	return sizeof(struct pd_ledger) + (u64)log_stride(snaplen) * PD_LOG_SIZE;
+	return sizeof(struct pd_ledger) +
+	       (u64)log_stride(snaplen) * PD_LOG_SIZE;
 }
 
 struct pd_ledger *pd_ledger_create(u32 snaplen, u64 origin)
@@ -160,7 +161,7 @@ static void count_cause(struct pd_ledger *ledger, u32 cause, u64 location)
 }
 
 u32 pd_ledger_add(struct pd_ledger *ledger, const struct pd_loss *loss,
-		  const struct pd_snap *snap, u32 ordinal)
+		  const struct pd_snap *snap)
 {
 	struct pd_loss_flow *flow = find_flow(ledger, loss);
 
@@ -173,7 +174,7 @@ u32 pd_ledger_add(struct pd_ledger *ledger, const struct pd_loss *loss,
 	flow->last += loss->last;
 
 	/* The fragments of one datagram share an ordinal. */
-	flow->run = ordinal - flow->ordinal <= 1 ? flow->run + 1 : 1;
-	flow->ordinal = ordinal;
+	flow->run = loss->ordinal - flow->ordinal <= 1 ? flow->run + 1 : 1;
+	flow->ordinal = loss->ordinal;
 	return flow->run;
 }

@@ -27,6 +27,7 @@ struct pd_loss {
 	u32 flow_hash;
 	u32 len;
 	u32 cause;
+	u32 ordinal; /* as in struct pd_record */
 	u8 source;
 	u8 missing; /* mask of the sources that lack it */
 	bool last; /* the packet's latest copy: the one to count it by */
@@ -87,11 +88,11 @@ struct pd_ledger *pd_ledger_create(u32 snaplen, u64 origin);
 void pd_ledger_destroy(struct pd_ledger *ledger);
 
 /*
- * @snap may be NULL. Returns the length of the run of consecutive @ordinals
+ * @snap may be NULL. Returns the length of the run of consecutive ordinals
  * that this loss ends in its flow.
  */
 u32 pd_ledger_add(struct pd_ledger *ledger, const struct pd_loss *loss,
-		  const struct pd_snap *snap, u32 ordinal);
+		  const struct pd_snap *snap);
 
 /*
  * Return the loss numbered *@seq, first moving *@seq past any that have left

@@ -74,7 +74,7 @@ static noinline bool admit(struct pd_matcher *m, struct pd_record *rec,
 	if (rec->flags & PD_REC_NOTE) {
 		if (!(rec->flags & PD_REC_FRAGMENT))
 			return true;
-		pd_fragments_note(set->fragments, rec);
+		pd_fragments_note(set, rec);
 		return false;
 	}
 	if (!pd_sampler_skips(&set->sampler, rec) && set->dedup &&
@@ -233,11 +233,12 @@ static __always_inline void count_order(struct pd_matcher *m,
 		bool left_before = now->from_time < last->from_time;
 
 		/* Either of the two may be the one that came here first. */
-		if (unlikely(left_before ? now->to_time > last->to_time :
-					   now->to_time < last->to_time &&
-						   now->from_time >
-							   last->from_time))
-			pd_tally_pair(m->tally, now->from, now->to)->reordered++;
+		if (unlikely(left_before ?
+				     now->to_time > last->to_time :
+				     now->to_time < last->to_time &&
+					     now->from_time > last->from_time))
+			pd_tally_pair(m->tally, now->from, now->to)
+				->reordered++;
 		if (left_before)
 			return;
 	}
@@ -247,13 +248,13 @@ static __always_inline void count_order(struct pd_matcher *m,
 }
 
 /* The same as pd_verdict_matched(), for two copies whose order is known. */
-static __always_inline void count_mates(struct pd_matcher *m,
-					struct pd_record *from,
-					struct pd_record *to)
+static __always_inline void
+count_mates(struct pd_matcher *m, struct pd_record *from, struct pd_record *to)
 {
 	if (unlikely((from->flags | to->flags) &
 		     (PD_REC_FILTERED | PD_REC_JOINED))) {
-		struct pd_group group = { .present = m->set->all, .timed = true };
+		struct pd_group group = { .present = m->set->all,
+					  .timed = true };
 
 		group.copies[from->source] = from;
 		group.copies[to->source] = to;
@@ -270,9 +271,9 @@ static __always_inline void count_mates(struct pd_matcher *m,
 				  (u32)(to->time != from->time) << to->source);
 	}
 	if (likely(from->weight))
-		count_order(m, &(struct pd_passage){ from->time, to->time,
-						     from->flow_hash,
-						     from->source, to->source });
+		count_order(m, &(struct pd_passage){
+				       from->time, to->time, from->flow_hash,
+				       from->source, to->source });
 }
 
 static void count_batch(struct pd_matcher *m, struct pd_record **recs,

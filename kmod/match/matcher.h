@@ -72,7 +72,8 @@ static __always_inline void pd_count_delay(struct pd_matcher *m,
 					   const struct pd_record *from,
 					   const struct pd_record *to)
 {
-	struct pd_pair *pair = pd_tally_pair(m->tally, from->source, to->source);
+	struct pd_pair *pair =
+		pd_tally_pair(m->tally, from->source, to->source);
 	u64 delay = to->time - from->time;
 
 	pd_paths_paired(&m->set->paths, from->source, to->source, delay);
@@ -86,9 +87,8 @@ static __always_inline void pd_count_delay(struct pd_matcher *m,
 	pair->buckets[pd_delay_bucket(delay)] += from->weight;
 }
 
-static __always_inline void pd_remember_match(struct pd_set *set,
-					      const struct pd_record *rec,
-					      u32 later)
+static __always_inline void
+pd_remember_match(struct pd_set *set, const struct pd_record *rec, u32 later)
 {
 	struct pd_recent *recent = &set->recent[rec->fp % PD_RECENT];
 

@@ -269,7 +269,8 @@ static void wait_for_better(struct pd_shard *shard, const struct pd_set *set,
 	if (shard->waiter_head - shard->waiter_tail == PD_WAITERS)
 		return;
 	pd_for_each_source(s, node->present)
-		apart = max(apart, pd_distance(node->newest[s]->place, rec->time));
+		apart = max(apart,
+			    pd_distance(node->newest[s]->place, rec->time));
 	shard->waiters[shard->waiter_head++ % PD_WAITERS] = (struct pd_waiter){
 		.fp = rec->fp,
 		.time = rec->time,
@@ -338,10 +339,10 @@ static bool observe(struct pd_matcher *m, const struct pd_node *node,
 		fits &= pd_paths_observe(&m->set->paths, from, to);
 		if (from->weight &&
 		    !(from->flags & to->flags & PD_REC_FILTERED))
-			*m->passage++ = (struct pd_passage){
-				from->time, to->time, from->flow_hash,
-				from->source, to->source
-			};
+			*m->passage++ =
+				(struct pd_passage){ from->time, to->time,
+						     from->flow_hash,
+						     from->source, to->source };
 	}
 	return fits;
 }

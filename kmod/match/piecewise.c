@@ -27,7 +27,8 @@ static bool could_be(const struct pd_set *set, const struct clues *clues,
 {
 	const struct pd_piece *first = datagram->pieces;
 
-	if (!pd_set_in_reach(set, clues->time, datagram->time) ||
+	if (pd_datagram_joined(datagram) ||
+	    !pd_set_in_reach(set, clues->time, datagram->time) ||
 	    (clues->whole && datagram->whole_on))
 		return false;
 	if (!clues->stem)
@@ -48,7 +49,8 @@ static struct pd_datagram *find(const struct pd_set *set,
 	u32 steps = 0;
 
 	list_for_each_entry(handle, &frags->chains[key & frags->mask], chain) {
-		if (handle->key == key && could_be(set, clues, handle->datagram))
+		if (handle->key == key &&
+		    could_be(set, clues, handle->datagram))
 			return handle->datagram;
 		if (++steps == PD_FRAGMENT_STEPS)
 			break;
@@ -151,14 +153,15 @@ static struct clues clues_of_whole(const struct pd_set *set,
 		clues.link = rec->pieces->link;
 		clues.has_link = true;
 	} else if (rec->flow.family == PD_FAMILY_IPV4) {
-		clues.link =
-			pd_packet_link(set->params.rules, &rec->flow, rec->ipid);
+		clues.link = pd_packet_link(set->params.rules, &rec->flow,
+					    rec->ipid);
 		clues.has_link = true;
 	}
 	return clues;
 }
 
-static void claim(struct pd_case *facts, const struct parts *parts, u32 whole_on)
+static void claim(struct pd_case *facts, const struct parts *parts,
+		  u32 whole_on)
 {
 	pd_for_each_source(s, parts->present) {
 		const struct pd_record *first = pd_datagram_first(parts->on[s]);
@@ -208,6 +211,8 @@ bool pd_fragments_judge(struct pd_matcher *m, struct pd_case *facts,
 			continue;
 		}
 		facts->blind |= lost;
+		if (rec->pieces->local)
+			facts->local |= set->params.same_host[rec->source];
 		close_pieces(m, facts, rec->pieces, present, &parts, rivals,
 			     rec->ordinal);
 		pd_datagram_free(frags, rec->pieces);
@@ -240,6 +245,7 @@ static void open_case(struct pd_matcher *m, const struct parts *parts,
 	rec.time = own->time;
 	group.copies[own->source] = &rec;
 	group.place = rec.time;
+	group.history.local = own->local;
 	pd_case_open(m, &group, facts);
 	facts->filtered = filtered;
 	facts->blind |= pd_blind_fragments(set->blind, own->time);

@@ -14,8 +14,9 @@ static u32 chunks(const struct pd_pool *pool)
 static bool make_chunk(struct pd_pool *pool, u32 i)
 {
 	if (!pool->chunks[i])
-		pool->chunks[i] = pd_alloc(
-			pool->stride * min_t(u32, CHUNK, pool->limit - i * CHUNK));
+		pool->chunks[i] =
+			pd_alloc(pool->stride *
+				 min_t(u32, CHUNK, pool->limit - i * CHUNK));
 	return pool->chunks[i];
 }
 

@@ -185,6 +185,7 @@ void pd_record_to_loss(const struct pd_record *rec, struct pd_loss *loss)
 		.len = rec->len,
 		.cause = rec->flags & PD_REC_NOTE ? rec->cause :
 						    PD_CAUSE_UNKNOWN,
+		.ordinal = rec->ordinal,
 		.source = rec->source,
 	};
 }
@@ -206,7 +207,8 @@ static u32 dump_shard(struct pd_set *set, struct pd_shard *shard, u32 *index,
 			continue;
 		pd_record_to_loss(&entry->rec, &out[n]);
 		out[n++].missing =
-			set->all & ~pd_shard_find(shard, entry->rec.fp)->present;
+			set->all &
+			~pd_shard_find(shard, entry->rec.fp)->present;
 	}
 	if (*index >= shard->entries.made)
 		*index = U32_MAX;
@@ -233,6 +235,7 @@ u32 pd_set_dump(struct pd_set *set, u64 *cursor, struct pd_loss *out, u32 max)
 	if (index != U32_MAX)
 		*cursor = (u64)part << 32 | index;
 	else
-		*cursor = part < set->num_shards ? (part + 1ULL) << 32 : U64_MAX;
+		*cursor = part < set->num_shards ? (part + 1ULL) << 32 :
+						   U64_MAX;
 	return n;
 }

@@ -34,7 +34,8 @@
 
 struct pd_entry {
 	struct list_head age;
-	struct pd_entry *next; /* the next newer copy; the newest's is the oldest */
+	struct pd_entry
+		*next; /* the next newer copy; the newest's is the oldest */
 	u64 place; /* the time of the record that it was made for */
 	struct pd_record rec; /* with PD_REC_NOTE, a drop gave it its cause */
 };

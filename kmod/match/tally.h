@@ -59,7 +59,7 @@ enum pd_counter {
 #define PD_ENUM(NAME, ...) PD_CNT_##NAME,
 	PD_COUNTERS(PD_ENUM)
 #undef PD_ENUM
-		PD_NUM_COUNTERS
+	PD_NUM_COUNTERS
 };
 
 /* The verdicts; the counters after them are details. */
@@ -70,7 +70,7 @@ enum pd_rewrite_field {
 #define PD_ENUM(NAME, ...) PD_REWRITE_##NAME,
 	PD_REWRITES(PD_ENUM)
 #undef PD_ENUM
-		PD_NUM_REWRITES
+	PD_NUM_REWRITES
 };
 
 enum pd_value_kind {

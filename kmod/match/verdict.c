@@ -10,7 +10,8 @@ static u32 in_order(const struct pd_group *group, struct pd_record **sorted)
 	pd_for_each_source(s, group->present) {
 		u32 at = n++;
 
-		for (; at && pd_precedes(group->copies[s], sorted[at - 1]); at--)
+		for (; at && pd_precedes(group->copies[s], sorted[at - 1]);
+		     at--)
 			sorted[at] = sorted[at - 1];
 		sorted[at] = group->copies[s];
 	}
@@ -213,7 +214,7 @@ static void count_unmatched(struct pd_matcher *m, const struct pd_case *facts,
 	if (facts->cause >= PD_CAUSE_KERNEL)
 		loss.cookie = facts->location;
 	run = pd_ledger_add(set->ledger, &loss,
-			    has_snap ? pd_record_snap(rec) : NULL, rec->ordinal);
+			    has_snap ? pd_record_snap(rec) : NULL);
 
 	count[PD_CNT_UNMATCHED]++;
 	count[PD_CNT_LOST_WEIGHT] += facts->weight;

@@ -21,8 +21,8 @@ struct segment {
 static __always_inline void add_body(struct pd_hash *h,
 				     const struct pd_hash_key *key, const u8 *p)
 {
-	_Pragma("GCC unroll 4")
-	for (size_t i = 0; i < PD_IDENTITY_BYTES / 16; i++)
+	_Pragma("GCC unroll 4") for (size_t i = 0; i < PD_IDENTITY_BYTES / 16;
+				     i++)
 		pd_hash_add(h, key, LANE_BODY + i, pd_hash_word(p + 16 * i),
 			    pd_hash_word(p + 16 * i + 8));
 }
@@ -120,8 +120,9 @@ static __always_inline u64 identify(const struct pd_packet *pkt,
 		add_body(&h, key, block_at(pkt->frame, seg->from, need, buf));
 		need = min(need, seg->from + PD_IDENTITY_BYTES);
 		/* What the depth hides of a later segment is seen of its twin. */
-		if (unlikely(seg->from != pkt->payload &&
-			     need < min(seg->to, seg->from + PD_IDENTITY_BYTES)))
+		if (unlikely(
+			    seg->from != pkt->payload &&
+			    need < min(seg->to, seg->from + PD_IDENTITY_BYTES)))
 			rec->flags |= PD_REC_OPAQUE;
 	}
 	if (unlikely(need > pkt->frame->kept))

@@ -132,9 +132,8 @@ static __always_inline bool parse_udp(struct pd_packet *pkt,
 	return true;
 }
 
-static __always_inline void parse_layer(struct pd_packet *pkt,
-					struct pd_record *rec, u32 off,
-					u16 type)
+static __always_inline void
+parse_layer(struct pd_packet *pkt, struct pd_record *rec, u32 off, u16 type)
 {
 	bool parsed;
 
@@ -223,7 +222,8 @@ static void take_aggregate(struct pd_packet *pkt, struct pd_record *rec)
 {
 	const struct pd_frame *frame = pkt->frame;
 
-	if (!pkt->splits || pkt->splits != frame->seg_proto) {
+	if (!pkt->splits || pkt->splits != frame->seg_proto ||
+	    (pkt->end - pkt->payload) / frame->seg_size > PD_MAX_SEGMENTS) {
 		rec->flags |= PD_REC_OPAQUE;
 		return;
 	}
@@ -234,8 +234,7 @@ static void take_aggregate(struct pd_packet *pkt, struct pd_record *rec)
 /* Spelt out, as a memset() this long compiles to a slow string operation. */
 static __always_inline void clear_words(void *mem, size_t size)
 {
-	_Pragma("GCC unroll 16")
-	for (size_t i = 0; i < size; i += sizeof(u64))
+	_Pragma("GCC unroll 16") for (size_t i = 0; i < size; i += sizeof(u64))
 		memset((u8 *)mem + i, 0, sizeof(u64));
 }
 

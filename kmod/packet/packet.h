@@ -18,6 +18,7 @@
 #include "record.h"
 
 #define PD_MAX_FRAME (1U << 20) /* a longer frame is read only this far */
+#define PD_MAX_SEGMENTS 2048 /* an aggregate of more is PD_REC_OPAQUE */
 #define PD_MAX_TUNNELS 4
 #define PD_IDENTITY_BYTES 64
 #define PD_DEPTH_ALL PD_MAX_FRAME

@@ -17,7 +17,8 @@ enum pd_record_flag {
 	PD_REC_FRAGMENT = BIT(5),
 	PD_REC_MORE = BIT(6), /* a fragment other than the last */
 	PD_REC_STEM = BIT(7), /* a fragment that identifies its datagram */
-	PD_REC_INNER = BIT(8), /* a fragment of a tunnel: len is the inner one */
+	PD_REC_INNER =
+		BIT(8), /* a fragment of a tunnel: len is the inner one */
 	PD_REC_JOINED = BIT(9), /* a datagram joined from its fragments */
 	PD_REC_DUPLICATE = BIT(10), /* a surplus copy downstream */
 	PD_REC_NOTE = BIT(11), /* no packet, but news of one: LOCAL or a drop */
@@ -76,6 +77,16 @@ struct pd_record {
 	};
 	u64 cookie; /* files: the frame number; live: where it was dropped */
 };
+
+/* A note's cause takes the place of link, so that moves to frag_key. */
+static inline void pd_record_make_note(struct pd_record *rec, u16 flags,
+				       u32 cause, u64 location)
+{
+	rec->flags |= PD_REC_NOTE | flags;
+	rec->frag_key = rec->link;
+	rec->cause = cause;
+	rec->cookie = location;
+}
 
 #define PD_VLAN_TAGGED 0x1000
 #define PD_STEM_SHIFT 20

@@ -15,10 +15,10 @@
 #define S64_MIN INT64_MIN
 
 #define ARRAY_SIZE(a) (sizeof(a) / sizeof((a)[0]))
-#define DIV_ROUND_UP(n, d) (((n) + (d) - 1) / (d))
-#define ALIGN(x, a) (((x) + (a) - 1) & ~((typeof(x))(a) - 1))
+#define DIV_ROUND_UP(n, d) (((n) + (d)-1) / (d))
+#define ALIGN(x, a) (((x) + (a)-1) & ~((typeof(x))(a)-1))
 #define container_of(ptr, type, member) \
-	((type *)((char *)(ptr) - offsetof(type, member)))
+	((type *)((char *)(ptr)-offsetof(type, member)))
 
 #define __ordered(op, type, a, b, x, y) \
 	({                              \
@@ -28,7 +28,7 @@
 	})
 #define __unique_paste(name, n) name##n
 #define __unique(name, n) __unique_paste(name, n)
-#define __pick(op, type, a, b)                            \
+#define __pick(op, type, a, b)                                \
 	__ordered(op, type, a, b, __unique(__x, __COUNTER__), \
 		  __unique(__y, __COUNTER__))
 
@@ -38,11 +38,11 @@
 #define max(a, b) max_t(__auto_type, a, b)
 #define clamp_t(type, v, lo, hi) min_t(type, max_t(type, v, lo), hi)
 
-#define swap(a, b)                  \
-	do {                        \
+#define swap(a, b)                   \
+	do {                         \
 		typeof(a) __t = (a); \
-		(a) = (b);          \
-		(b) = __t;          \
+		(a) = (b);           \
+		(b) = __t;           \
 	} while (0)
 
 #endif
