@@ -47,10 +47,10 @@ struct diff_streams {
 };
 
 /*
- * Fill @report, and @streams if sketches were requested. Returns 0, or -1
- * having printed the error. Warnings go to stderr and into the report's notes.
+ * Make *@report, and fill @streams if sketches were requested. Returns 0, or -1
+ * after fail(). Warnings go to stderr as well as into the report's notes.
  */
-int diff_run(const struct diff_request *request, struct report *report,
+int diff_run(const struct diff_request *request, struct report **report,
 	     struct diff_streams *streams);
 void diff_streams_free(struct diff_streams *streams);
 

@@ -1,0 +1,171 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/kernel.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <stdlib.h>
+
+#include "chunk.h"
+#include "report/error.h"
+
+#define GOLDEN_RATIO 0x9e3779b97f4a7c15ULL
+
+/* Moves for each item, on average, before insertion gives way to qsort(). */
+#define INSERTION_BUDGET 8
+
+struct chunk *chunk_create(void)
+{
+	struct chunk *chunk = xcalloc(1, sizeof(*chunk));
+
+	chunk_reserve(chunk, CHUNK_SIZE);
+	return chunk;
+}
+
+void chunk_destroy(struct chunk *chunk)
+{
+	free(chunk->data);
+	free(chunk->items);
+	free(chunk);
+}
+
+void chunk_clear(struct chunk *chunk)
+{
+	*chunk = (struct chunk){
+		.data = chunk->data,
+		.size = chunk->size,
+		.items = chunk->items,
+		.capacity = chunk->capacity,
+	};
+}
+
+void chunk_reserve(struct chunk *chunk, size_t size)
+{
+	if (size <= chunk->size)
+		return;
+	chunk->data = xcheck(realloc(chunk->data, size));
+	chunk->size = size;
+}
+
+void chunk_grow_items(struct chunk *chunk)
+{
+	chunk->capacity += max(chunk->capacity / 2, 128U);
+	chunk->items = xcheck(reallocarray(chunk->items, chunk->capacity,
+					   sizeof(struct item)));
+}
+
+/* What all segments of an aggregate share and the path leaves alone. */
+static u16 item_bucket(const struct pd_packet *pkt)
+{
+	const u8 *l4 = pkt->frame->data + pkt->inner_l4;
+	u64 shared = pkt->stamp;
+
+	if (pkt->rules->match != PD_MATCH_NAT)
+		shared += pd_be32(l4);
+	if (pkt->splits == IPPROTO_TCP && !pkt->rules->ignore_seq)
+		shared += (u64)pd_be32(l4 + 8) << 16;
+	return shared * GOLDEN_RATIO >> 48;
+}
+
+static void item_describe(struct item *item, const struct pd_packet *pkt)
+{
+	u8 flags = 0;
+
+	if (unlikely(pkt->traits)) {
+		flags |= pkt->traits & PD_TRAIT_MALFORMED ? ITEM_MALFORMED : 0;
+		flags |= pkt->traits & PD_TRAIT_TUNNEL ? ITEM_TUNNEL : 0;
+		flags |= pkt->wrapped ? ITEM_WRAPPED : 0;
+	}
+	if (pkt->proto == IPPROTO_TCP && pkt->tcp_flags & TH_SYN)
+		flags |= ITEM_SYN;
+	item->bucket = 0;
+	item->payload = 0;
+	if (pkt->splits && pkt->end > pkt->payload &&
+	    pkt->inner_l4 + (pkt->splits == IPPROTO_TCP ? 12 : 8) <=
+		    pkt->frame->kept) {
+		flags |= ITEM_SPLITS;
+		item->payload = pkt->end - pkt->payload;
+		item->bucket = item_bucket(pkt);
+	}
+	item->flags = flags;
+}
+
+static bool item_digest(struct chunk *chunk, struct item *item,
+			const struct pd_rules *rules)
+{
+	struct pd_record *rec = &item->rec;
+	u64 time = rec->time, cookie = rec->cookie;
+	enum pd_parse_result result;
+	u8 source = rec->source;
+	struct pd_packet pkt;
+	struct pd_frame frame;
+
+	link_frame(&item->raw, &frame);
+	result = pd_packet_parse(&pkt, &frame, rules, rec);
+	if (unlikely(result != PD_PARSE_COMPARE)) {
+		chunk->control[source] += result == PD_PARSE_CONTROL;
+		chunk->filtered[source] += result == PD_PARSE_FILTERED;
+		return false;
+	}
+	pd_packet_identify(&pkt, 0, rec);
+	rec->time = time;
+	rec->cookie = cookie;
+	rec->source = source;
+	rec->weight = 1;
+	item_describe(item, &pkt);
+	return true;
+}
+
+static int item_compare(const void *left, const void *right)
+{
+	const struct pd_record *a = &((const struct item *)left)->rec;
+	const struct pd_record *b = &((const struct item *)right)->rec;
+
+	if (a->time != b->time)
+		return a->time < b->time ? -1 : 1;
+	return (a->cookie > b->cookie) - (a->cookie < b->cookie);
+}
+
+static void sort_items(struct item *items, u32 count)
+{
+	s64 budget = (s64)count * INSERTION_BUDGET;
+
+	for (u32 i = 1; i < count && budget >= 0; i++) {
+		struct item moved;
+		u32 to = i;
+
+		while (to && items[to - 1].rec.time > items[i].rec.time)
+			to--;
+		if (to == i)
+			continue;
+		moved = items[i];
+		memmove(&items[to + 1], &items[to], (i - to) * sizeof(moved));
+		items[to] = moved;
+		budget -= i - to;
+	}
+	if (budget < 0)
+		qsort(items, count, sizeof(*items), item_compare);
+}
+
+void chunk_digest(struct chunk *chunk, const struct pd_rules *rules)
+{
+	bool sorted = true;
+	u64 previous = 0;
+	u32 kept = 0;
+
+	if (chunk->digested)
+		return;
+	for (u32 i = 0; i < chunk->count; i++) {
+		struct item *item = &chunk->items[i];
+
+		if (!item_digest(chunk, item, rules))
+			continue;
+		sorted &= item->rec.time >= previous;
+		previous = item->rec.time;
+		if (kept != i)
+			chunk->items[kept] = *item;
+		kept++;
+	}
+	chunk->count = kept;
+	chunk->digested = true;
+	if (!sorted)
+		sort_items(chunk->items, kept);
+}

@@ -1,0 +1,75 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A run of a file's bytes and its packets: what a reader hands on. */
+#ifndef _PD_CHUNK_H
+#define _PD_CHUNK_H
+
+#include "link.h"
+#include "packet/packet.h"
+
+/* Small enough to stay in cache from read() to the matcher. */
+#define CHUNK_SIZE (128U << 10)
+
+enum item_flag {
+	ITEM_SPLITS = BIT(0), /* TCP or UDP with a payload */
+	ITEM_WRAPPED = BIT(1), /* in a tunnel that is not opened */
+	ITEM_SYN = BIT(2),
+	ITEM_MALFORMED = BIT(3),
+	ITEM_TUNNEL = BIT(4),
+};
+
+/* One captured packet. Its record takes it for a single wire packet. */
+struct item {
+	struct pd_record rec;
+	struct captured raw;
+	u32 payload; /* bytes, if ITEM_SPLITS */
+	u16 bucket; /* alike for packets that could share an aggregate */
+	u8 flags; /* enum item_flag */
+};
+
+struct chunk {
+	struct chunk *next;
+
+	u8 *data;
+	size_t size, used;
+	size_t charge; /* its memory, once it is full */
+
+	struct item *items;
+	u32 capacity, count;
+
+	/* Until digested, an item has only raw, time, source and cookie. */
+	bool digested;
+	u32 control[PD_MAX_SOURCES]; /* packets that digesting took out */
+	u32 filtered[PD_MAX_SOURCES];
+
+	/* The file so far: its packets of all interfaces, and its bytes. */
+	u64 first, last;
+	u64 position;
+	u32 snaplen; /* the least that a header gave, or 0 */
+	bool untimed; /* some packet has no timestamp */
+	bool pcapng;
+};
+
+struct chunk *chunk_create(void);
+void chunk_destroy(struct chunk *chunk);
+void chunk_clear(struct chunk *chunk);
+
+/* Make room for @size bytes, in a chunk that has no items yet. */
+void chunk_reserve(struct chunk *chunk, size_t size);
+void chunk_grow_items(struct chunk *chunk);
+
+/* Make the records, drop ignored packets, and sort the rest by time. */
+void chunk_digest(struct chunk *chunk, const struct pd_rules *rules);
+
+static inline struct item *chunk_add(struct chunk *chunk)
+{
+	if (unlikely(chunk->count == chunk->capacity))
+		chunk_grow_items(chunk);
+	return &chunk->items[chunk->count++];
+}
+
+static inline size_t chunk_memory(const struct chunk *chunk)
+{
+	return chunk->size + chunk->capacity * sizeof(struct item);
+}
+
+#endif

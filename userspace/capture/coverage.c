@@ -1,0 +1,109 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/time64.h>
+
+#include "coverage.h"
+
+/* Provisional verdicts wait on disk: so many, and all this near the start. */
+#define MAX_PROVISIONAL (1U << 19)
+#define NEAR_START (2 * NSEC_PER_SEC)
+
+static const struct lane *lane_of(const struct coverage *coverage, u32 source)
+{
+	const struct files *files = coverage->files;
+
+	return &coverage->merge->lanes[files->of[source] - files->file];
+}
+
+bool coverage_span(const struct coverage *coverage, u32 source, u64 *first,
+		   u64 *last)
+{
+	const struct clock *clock = &coverage->merge->clocks->clock[source];
+	const struct lane *lane = lane_of(coverage, source);
+
+	*first = lane->first;
+	*last = lane->last;
+	if (*first > *last)
+		return false;
+	if (lane->ended) {
+		const struct parser *parser = reader_parser(lane->file->reader);
+
+		*first = min(*first, parser->started ?: U64_MAX);
+		*last = max(*last, parser->ended);
+	}
+	*first = clock_shift(*first, clock->initial);
+	*last = clock_shift(*last, clock->offset);
+	return true;
+}
+
+bool coverage_covers(void *ctx, u32 source, u64 from, u64 to)
+{
+	struct coverage *coverage = ctx;
+	const struct lane *lane = lane_of(coverage, source);
+	enum reader_end end =
+		lane->ended ? reader_end(lane->file->reader) : READER_WHOLE;
+	u64 first, last;
+
+	if (coverage->unrelated & BIT(source))
+		return false;
+	if (coverage->whole && end != READER_STOPPED)
+		return true;
+	if (!coverage_span(coverage, source, &first, &last))
+		return end == READER_WHOLE;
+	if (lane->ended && (to > last || coverage->merge->by_count))
+		return false;
+	if (from >= first || coverage->whole)
+		return true;
+
+	if (lane->ended || !lane->pcapng ||
+	    (coverage->provisional[source] >= MAX_PROVISIONAL &&
+	     first - from > NEAR_START))
+		return false;
+	coverage->provisional[source]++;
+	return true;
+}
+
+static void add_gaps(struct coverage *coverage, u32 source,
+		     const struct gaps *gaps)
+{
+	const struct clock *clock = &coverage->merge->clocks->clock[source];
+
+	for (size_t i = 0; i < gaps->count; i++) {
+		struct gap gap = gaps->gaps[i];
+
+		if (!(gap.sources & BIT(source)))
+			continue;
+		gap.from = clock_shift(gap.from,
+				       max(clock->initial, clock->offset));
+		gap.to = clock_shift(gap.to, min(clock->initial, clock->offset));
+		gap.sources = BIT(source);
+		gaps_add(&coverage->gaps, &gap);
+	}
+}
+
+void coverage_finish(struct coverage *coverage)
+{
+	const struct files *files = coverage->files;
+
+	for (u32 source = 0; source < files->sources; source++)
+		add_gaps(coverage, source,
+			 &reader_parser(files->of[source]->reader)->gaps);
+}
+
+/* The narrowest gap, as wider ones can explain packets that it cannot. */
+bool coverage_claim_drop(struct coverage *coverage, u32 source, u64 from,
+			 u64 to)
+{
+	struct gap *best = NULL;
+
+	for (size_t i = 0; i < coverage->gaps.count; i++) {
+		struct gap *gap = &coverage->gaps.gaps[i];
+
+		if (gap->sources & BIT(source) && gap->count &&
+		    gap->from <= to && gap->to >= from &&
+		    (!best || gap->to - gap->from < best->to - best->from))
+			best = gap;
+	}
+	if (best)
+		best->count--;
+	return best;
+}

@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* When each source was being captured, and what it admits to have missed. */
+#ifndef _PD_COVERAGE_H
+#define _PD_COVERAGE_H
+
+#include "merge.h"
+
+struct coverage {
+	const struct merge *merge;
+	const struct files *files;
+	bool whole; /* --whole, or times play no part */
+	u8 unrelated; /* mask of the sources whose times cannot be compared */
+
+	/*
+	 * A pcapng tells when it started only at its end. Until then a packet
+	 * from before its first is let through, to be amended afterwards.
+	 */
+	u64 provisional[PD_MAX_SOURCES];
+
+	struct gaps gaps; /* on A's clock */
+};
+
+/* For struct pd_set_params. */
+bool coverage_covers(void *ctx, u32 source, u64 from, u64 to);
+
+/* Once the files have ended, add the drops that they recorded to the gaps. */
+void coverage_finish(struct coverage *coverage);
+
+/* The span of @source's file so far, on A's clock; false if it has none. */
+bool coverage_span(const struct coverage *coverage, u32 source, u64 *first,
+		   u64 *last);
+
+/* Use up one dropped packet of @source from these times, if there is one. */
+bool coverage_claim_drop(struct coverage *coverage, u32 source, u64 from,
+			 u64 to);
+
+#endif

@@ -1,0 +1,189 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The main loop: packets from the merge, through the window, to the matcher. */
+#include <linux/time64.h>
+#include <stdlib.h>
+
+#include "report/error.h"
+#include "run.h"
+
+/* Bytes of chunks that the window may hold on to. */
+#define WINDOW_MEMORY (40U << 20)
+
+/* How far out of order a packet may be, over what the merge puts right. */
+#define DISORDER NSEC_PER_SEC
+
+void run_release(struct run *run, bool all)
+{
+	struct retired *retired;
+
+	while ((retired = run->retired) &&
+	       (all || (s32)(run->window->head - retired->tail) >= 0)) {
+		run->retired = retired->next;
+		run->retired_bytes -= retired->chunk->charge;
+		reader_recycle(retired->reader, retired->chunk);
+		free(retired);
+	}
+	if (!run->retired)
+		run->retired_tail = &run->retired;
+}
+
+static void expire(struct run *run, u64 watermark)
+{
+	bool more;
+
+	do {
+		more = pd_matcher_expire(run->matcher, watermark);
+		if (losses_drain(&run->losses, pd_set_ledger(run->set)))
+			run->failed = true;
+	} while (more && !run->failed);
+}
+
+/* Entries still in the window are no earlier than its head. */
+static void flush(struct run *run)
+{
+	const struct window *window = run->window;
+	u64 key = window_count(window) ? window_at(window, window->head)->key :
+					 run->merge.key;
+
+	pd_matcher_add(run->matcher, run->batch, run->batched);
+	for (u32 source = 0; source < run->files.sources; source++)
+		pd_matcher_feed(run->matcher, source, run->sketches[source]);
+	run->batched = 0;
+	run->segments = 0;
+
+	if (run->config.max_delay != PD_DELAY_NONE)
+		run->watermark = clock_shift(key, DISORDER);
+	expire(run, run->watermark);
+	run_release(run, false);
+}
+
+/* Its partner's verdict may be in already, and is amended at the end. */
+static noinline void set_aside_late(struct run *run, const struct pd_record *rec)
+{
+	u64 *count = run->tally->count[rec->source];
+	struct gap gap = { rec->time, rec->time, 1, BIT(rec->source) };
+
+	run->late[rec->source]++;
+	count[PD_CNT_UNVERIFIED]++;
+	count[PD_CNT_BLIND_WEIGHT]++;
+	gaps_add(&run->coverage.gaps, &gap);
+}
+
+static __always_inline void submit(struct run *run, const struct item *item,
+				   struct pd_record *rec)
+{
+	u64 *count = run->tally->count[rec->source];
+
+	count[PD_CNT_SEEN]++;
+	if (unlikely(item->flags & (ITEM_MALFORMED | ITEM_TUNNEL))) {
+		count[PD_CNT_MALFORMED] += !!(item->flags & ITEM_MALFORMED);
+		count[PD_CNT_TUNNELLED] += !!(item->flags & ITEM_TUNNEL);
+	}
+	if (unlikely(rec->time < run->watermark))
+		set_aside_late(run, rec);
+	else
+		run->batch[run->batched++] = rec;
+}
+
+static noinline void submit_segments(struct run *run, const struct entry *entry)
+{
+	const struct item *item = entry->item;
+	struct view view;
+	u32 count;
+
+	view_open(&view, item, &run->rules);
+	view.pkt.seg_size = entry->size;
+	view.pkt.fixed_id = entry->flags & ENTRY_FIXED_ID;
+	view.base.time = item->rec.time;
+	view.base.cookie = item->rec.cookie;
+	view.base.source = item->rec.source;
+	view.base.weight = 1;
+	count = pd_packet_segments(&view.pkt);
+	run->tally->count[item->rec.source][PD_CNT_AGGREGATED] += count;
+
+	for (u32 i = 0; i < count; i++) {
+		struct pd_record *rec;
+
+		if (run->batched == RUN_BATCH)
+			flush(run);
+		rec = &run->segment[run->segments++];
+		*rec = view.base;
+		pd_packet_identify(&view.pkt, i, rec);
+		submit(run, item, rec);
+		run->segments -= rec->time < run->watermark;
+	}
+}
+
+/* A sweep must not fall between a frame's storing and its last record. */
+static void flush_and_tidy(struct run *run)
+{
+	flush(run);
+	if (run->losses.store)
+		store_sweep(&run->store, run->set);
+}
+
+static __always_inline void pop(struct run *run)
+{
+	struct window *window = run->window;
+	struct entry *entry = window_at(window, window->head);
+	struct item *item = entry->item;
+
+	sizer_decide(run->sizer, entry);
+	if (unlikely(run->losses.store))
+		store_add(&run->store, item);
+	if (unlikely(entry->size && entry->size < item->payload))
+		submit_segments(run, entry);
+	else
+		submit(run, item, &item->rec);
+	window_pop(window);
+	if (unlikely(run->batched == RUN_BATCH))
+		flush_and_tidy(run);
+}
+
+static noinline void retire(struct run *run)
+{
+	struct retired *retired = xcalloc(1, sizeof(*retired));
+	struct window *window = run->window;
+
+	retired->chunk = run->merge.spent;
+	retired->reader = run->merge.lane->file->reader;
+	retired->tail = window->tail;
+	*run->retired_tail = retired;
+	run->retired_tail = &retired->next;
+	run->retired_bytes += retired->chunk->charge;
+	run->merge.spent = NULL;
+
+	while (run->retired_bytes > WINDOW_MEMORY) {
+		u32 tail = run->retired->tail;
+
+		while ((s32)(tail - window->head) > 0)
+			pop(run);
+		flush_and_tidy(run);
+	}
+	run->failed |= files_aborted(&run->files);
+	progress_update(&run->progress, &run->merge);
+}
+
+int run_feed(struct run *run)
+{
+	struct window *window = run->window;
+	struct item *item;
+
+	run->retired_tail = &run->retired;
+	merge_init(&run->merge, &run->files);
+	while (!run->failed && (item = merge_next(&run->merge))) {
+		window_push(window, item, run->merge.key);
+		if (unlikely(run->merge.spent))
+			retire(run);
+		while (window_ready(window))
+			pop(run);
+	}
+	if (files_finish(&run->files) || run->failed)
+		return -1;
+
+	while (window_count(window))
+		pop(run);
+	flush(run);
+	expire(run, PD_TIME_END);
+	return run->failed ? -1 : 0;
+}

@@ -1,0 +1,156 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/if_ether.h>
+#include <linux/kernel.h>
+#include <linux/ppp_defs.h>
+#include <zlib.h>
+
+#include "link.h"
+
+/* For payloads with no EtherType: a reserved one, compared by its bytes. */
+#define TYPE_UNKNOWN 0xffff
+#define TYPE_ANY_IP 0
+#define CRC32_RESIDUE 0x2144df1c
+
+struct link {
+	u16 linktype;
+	u8 header; /* its least length */
+	u16 type; /* of the payload, if there is no @open */
+
+	/* Set the payload's type, and return the header's true length. */
+	u32 (*open)(const u8 *data, u32 kept, u16 *type);
+};
+
+static u16 cooked_type(const u8 *field)
+{
+	u16 type = pd_be16(field);
+
+	return type >= ETH_P_802_3_MIN || type == ETH_P_802_2 ? type :
+								TYPE_UNKNOWN;
+}
+
+static u32 open_cooked1(const u8 *data, u32 kept, u16 *type)
+{
+	*type = cooked_type(data + 14);
+	return 16;
+}
+
+static u32 open_cooked2(const u8 *data, u32 kept, u16 *type)
+{
+	*type = cooked_type(data);
+	return 20;
+}
+
+/* The family is in the writer's byte order, and each BSD numbers IPv6 anew. */
+static u32 open_loopback(const u8 *data, u32 kept, u16 *type)
+{
+	u8 family = data[0] | data[3];
+
+	if (family == 2)
+		*type = ETH_P_IP;
+	else if (family == 10 || family == 24 || family == 28 || family == 30)
+		*type = ETH_P_IPV6;
+	return 4;
+}
+
+static u32 open_cisco(const u8 *data, u32 kept, u16 *type)
+{
+	*type = cooked_type(data + 2);
+	return 4;
+}
+
+/* The address and control bytes, and the protocol's first, are optional. */
+static u32 open_ppp(const u8 *data, u32 kept, u16 *type)
+{
+	u32 off = data[0] == PPP_ALLSTATIONS && data[1] == PPP_UI ? 2 : 0;
+	u16 protocol;
+
+	if (kept >= 4 && (data[0] & 0x7f) == 0x0f && !data[1])
+		return open_cisco(data, kept, type);
+	if (off + 2 > kept)
+		return 0;
+	protocol = data[off++];
+	if (!(protocol & 1))
+		protocol = protocol << 8 | data[off++];
+
+	if (protocol == PPP_IP)
+		*type = ETH_P_IP;
+	else if (protocol == PPP_IPV6)
+		*type = ETH_P_IPV6;
+	else if (protocol == PPP_MPLS_UC || protocol == PPP_MPLS_MC)
+		*type = ETH_P_MPLS_UC;
+	else if (protocol & 0x8000) /* LCP and its kin stay on the link */
+		*type = ETH_P_SLOW;
+	return off;
+}
+
+static u32 open_ppp_with_direction(const u8 *data, u32 kept, u16 *type)
+{
+	return 1 + open_ppp(data + 1, kept - 1, type);
+}
+
+/* Ethernet is not here, since its header is part of the frame. */
+static const struct link links[] = {
+	{ LINKTYPE_LINUX_SLL2, 20, .open = open_cooked2 },
+	{ 113, 16, .open = open_cooked1 },
+	{ LINKTYPE_RAW, 0, TYPE_ANY_IP },
+	{ 12, 0, TYPE_ANY_IP }, /* DLT_RAW, as old files have it */
+	{ 14, 0, TYPE_ANY_IP },
+	{ 228, 0, ETH_P_IP },
+	{ 229, 0, ETH_P_IPV6 },
+	{ 0, 4, .open = open_loopback },
+	{ 108, 4, .open = open_loopback },
+	{ 9, 2, .open = open_ppp },
+	{ 50, 2, .open = open_ppp },
+	{ 204, 3, .open = open_ppp_with_direction },
+	{ 51, 0, ETH_P_PPP_SES },
+	{ 104, 4, .open = open_cisco },
+};
+
+static const struct link *link_find(u16 linktype)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(links); i++)
+		if (links[i].linktype == linktype)
+			return &links[i];
+	return NULL;
+}
+
+bool link_supported(u16 linktype)
+{
+	return linktype == LINKTYPE_ETHERNET || link_find(linktype);
+}
+
+static void strip_header(const struct link *link, struct pd_frame *frame)
+{
+	u32 header;
+
+	frame->link = PD_LINK_NONE;
+	frame->type = link->open ? TYPE_UNKNOWN : link->type;
+	if (!link->open || frame->kept < link->header)
+		return;
+	header = link->open(frame->data, frame->kept, &frame->type);
+	frame->data += header;
+	frame->kept -= header;
+	frame->len -= header;
+}
+
+void link_frame(const struct captured *packet, struct pd_frame *frame)
+{
+	u32 len = packet->len - min_t(u32, packet->fcs, packet->len);
+
+	*frame = (struct pd_frame){
+		.data = packet->data,
+		.kept = min(packet->kept, len),
+		.len = len,
+		.link = PD_LINK_ETHER,
+	};
+	if (packet->linktype != LINKTYPE_ETHERNET)
+		strip_header(link_find(packet->linktype), frame);
+	frame->linear = frame->kept;
+}
+
+bool link_has_fcs(const struct captured *packet)
+{
+	return packet->linktype == LINKTYPE_ETHERNET &&
+	       packet->kept >= ETH_HLEN + LINK_FCS_SIZE &&
+	       crc32(0, packet->data, packet->kept) == CRC32_RESIDUE;
+}

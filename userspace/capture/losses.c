@@ -1,0 +1,284 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdlib.h>
+
+#include "losses.h"
+#include "report/format.h"
+#include "report/report.h"
+
+/* In the spool, before the @raw.kept bytes of its frame. */
+struct spooled {
+	struct pd_loss loss;
+	struct captured raw;
+	bool has_frame;
+};
+
+/* The last frame read back for a source. An aggregate's losses share one. */
+struct held_frame {
+	struct captured raw;
+	u8 *bytes;
+	u64 frame;
+	bool unwritten;
+};
+
+struct replay {
+	struct losses *losses;
+	struct report *report;
+	struct pd_paths paths;
+	struct held_frame held[PD_MAX_SOURCES];
+
+	/* The copies of one packet. */
+	struct pd_loss copies[PD_MAX_SOURCES];
+	u32 count;
+	u8 present;
+};
+
+static int spool_loss(struct losses *losses, const struct pd_loss *loss)
+{
+	struct spooled spooled = { .loss = *loss };
+	struct stored *stored =
+		losses->store ?
+			store_find(losses->store, loss->source, loss->cookie) :
+			NULL;
+
+	losses->count++;
+	if (stored && !stored->spooled) {
+		stored->spooled = true;
+		spooled.raw = stored->raw;
+		spooled.has_frame = true;
+	}
+	return spool_write(&losses->spool, &spooled, sizeof(spooled)) ?:
+		       spool_write(&losses->spool, spooled.raw.data,
+				   spooled.raw.kept);
+}
+
+int losses_drain(struct losses *losses, const struct pd_ledger *ledger)
+{
+	const struct pd_loss *loss;
+
+	for (; (loss = pd_ledger_read(ledger, &losses->seq)); losses->seq++)
+		if (spool_loss(losses, loss))
+			return -1;
+	return 0;
+}
+
+static void recall_paths(struct pd_paths *paths, const struct pd_tally *tally)
+{
+	for (u32 from = 0; from < tally->sources; from++) {
+		for (u32 to = 0; to < tally->sources; to++) {
+			const struct pd_pair *pair =
+				pd_tally_pair(tally, from, to);
+
+			if (!pair->count)
+				continue;
+			pd_paths_paired(paths, from, to, pair->min);
+			pd_paths_paired(paths, from, to, pair->max);
+		}
+	}
+}
+
+/* When @other should have seen the packet, by the matcher's own rule. */
+static void expect(const struct replay *replay, const struct pd_loss *loss,
+		   u32 other, u64 *from, u64 *to)
+{
+	s64 reach = replay->losses->config->max_delay, early, late;
+
+	*from = 0;
+	*to = U64_MAX;
+	if (reach == PD_DELAY_NONE)
+		return;
+	pd_paths_expect(&replay->paths, loss->source, other, &early, &late);
+	*from = clock_shift(loss->time, -max(early, -reach));
+	*to = clock_shift(loss->time, -min(late, reach));
+}
+
+/* Returns the sources that still provably lack the packet. */
+static u8 retry(struct replay *replay, const struct pd_loss *loss,
+		bool *uncovered)
+{
+	struct coverage *coverage = replay->losses->coverage;
+	u8 missing = loss->missing;
+
+	for (u8 left = missing; left; left &= left - 1) {
+		u32 other = __ffs(left);
+		u64 from, to, first, last;
+
+		expect(replay, loss, other, &from, &to);
+		if (coverage->provisional[other] &&
+		    coverage_span(coverage, other, &first, &last) &&
+		    from < first)
+			*uncovered = true;
+		else if (coverage_claim_drop(coverage, other, from, to))
+			replay->losses->excused[other]++;
+		else
+			continue;
+		missing &= ~BIT(other);
+	}
+	return missing;
+}
+
+static void amend(struct replay *replay, struct pd_loss *loss, u8 missing,
+		  bool uncovered)
+{
+	struct pd_tally *tally = replay->report->tally;
+	u64 weight = replay->losses->config->sample;
+	u64 *count = tally->count[loss->source];
+	u8 all = BIT(tally->sources) - 1;
+
+	for (u8 left = loss->missing & ~missing; left; left &= left - 1)
+		pd_tally_pair(tally, loss->source, __ffs(left))->missing--;
+	if (loss->last) {
+		tally->seen_by[all & ~loss->missing]--;
+		tally->seen_by[all & ~missing] += missing != 0;
+	}
+	loss->missing = missing;
+	if (missing)
+		return;
+	count[PD_CNT_UNMATCHED]--;
+	count[PD_CNT_UNVERIFIED]++;
+	count[PD_CNT_UNCOVERED] += uncovered;
+	count[PD_CNT_LOST_WEIGHT] -= weight;
+	count[PD_CNT_LOST_VARIANCE] -= weight * (weight - 1);
+	count[PD_CNT_BLIND_WEIGHT] += weight;
+}
+
+static void record(struct replay *replay, const struct pd_loss *loss)
+{
+	u32 run = pd_ledger_add(replay->losses->amended, loss, NULL,
+				loss->ordinal);
+
+	for (u8 left = loss->missing; left; left &= left - 1) {
+		struct pd_pair *pair = pd_tally_pair(replay->report->tally,
+						     loss->source, __ffs(left));
+
+		pair->burst = max_t(u64, pair->burst, run);
+	}
+}
+
+static int write_frame(struct replay *replay, const struct report_packet *packet)
+{
+	struct held_frame *held = &replay->held[packet->source];
+	struct writer_packet out = {
+		.source = packet->source,
+		.linktype = held->raw.linktype,
+		.time = packet->time,
+		.data = held->bytes,
+		.len = held->raw.len - min_t(u32, held->raw.fcs, held->raw.len),
+	};
+	char *verdict, *comment;
+	int ret;
+
+	if (!held->unwritten || held->frame != packet->frame)
+		return 0;
+	held->unwritten = false;
+	verdict = format_comment(packet);
+	comment = xasprintf("%s; frame %llu", verdict, packet->frame);
+	out.kept = min(held->raw.kept, out.len);
+	out.comment = comment;
+	ret = writer_add(replay->losses->writer, &out);
+	free(comment);
+	free(verdict);
+	return ret;
+}
+
+static int emit(struct replay *replay, const struct pd_loss *loss)
+{
+	struct report_packet packet;
+
+	if (replay->losses->amended)
+		record(replay, loss);
+	report_packet_from_loss(&packet, loss);
+	if (replay->report->listed && report_add_packet(replay->report, &packet))
+		return -1;
+	return write_frame(replay, &packet);
+}
+
+static int close_packet(struct replay *replay)
+{
+	bool uncovered = false;
+	u32 count = replay->count;
+	u8 missing;
+
+	replay->count = 0;
+	replay->present = 0;
+	if (!count)
+		return 0;
+	missing = retry(replay, &replay->copies[count - 1], &uncovered);
+	for (u32 i = 0; i < count; i++) {
+		struct pd_loss *loss = &replay->copies[i];
+
+		amend(replay, loss, loss->missing & missing, uncovered);
+		if (loss->missing && emit(replay, loss))
+			return -1;
+	}
+	return 0;
+}
+
+static int replay_one(struct replay *replay)
+{
+	struct spool *spool = &replay->losses->spool;
+	struct spooled spooled;
+	struct pd_loss *loss = &spooled.loss;
+
+	if (spool_read(spool, &spooled, sizeof(spooled)))
+		return -1;
+	/* Fragments come source by source, and so are packets of their own. */
+	if (replay->count && (replay->present & BIT(loss->source) ||
+			      replay->copies[0].missing != loss->missing) &&
+	    close_packet(replay))
+		return -1;
+	if (spooled.has_frame) {
+		struct held_frame *held = &replay->held[loss->source];
+
+		held->raw = spooled.raw;
+		held->bytes = xcheck(realloc(held->bytes, held->raw.kept + 1));
+		held->frame = loss->cookie;
+		held->unwritten = true;
+		if (spool_read(spool, held->bytes, held->raw.kept))
+			return -1;
+	}
+	replay->copies[replay->count++] = *loss;
+	replay->present |= BIT(loss->source);
+	return loss->last ? close_packet(replay) : 0;
+}
+
+static bool in_doubt(const struct coverage *coverage)
+{
+	for (u32 source = 0; source < PD_MAX_SOURCES; source++)
+		if (coverage->provisional[source])
+			return true;
+	return coverage->gaps.count;
+}
+
+int losses_finish(struct losses *losses, struct report *report)
+{
+	struct replay replay = { .losses = losses, .report = report };
+	bool doubt = in_doubt(losses->coverage);
+	struct pd_tally *tally = report->tally;
+	int ret;
+
+	if (losses->spool.abandoned ||
+	    !(doubt || report->listed || losses->writer))
+		return 0;
+	if (doubt) {
+		losses->amended =
+			xcheck(pd_ledger_create(0, losses->config->origin));
+		for (u32 i = 0; i < tally->sources * tally->sources; i++)
+			tally->pairs[i].burst = 0;
+	}
+	recall_paths(&replay.paths, tally);
+
+	ret = spool_rewind(&losses->spool);
+	for (u64 i = 0; !ret && i < losses->count; i++)
+		ret = replay_one(&replay);
+	ret = ret ?: close_packet(&replay);
+	for (u32 source = 0; source < PD_MAX_SOURCES; source++)
+		free(replay.held[source].bytes);
+	return ret;
+}
+
+void losses_uninit(struct losses *losses)
+{
+	if (losses->amended)
+		pd_ledger_destroy(losses->amended);
+	spool_uninit(&losses->spool);
+}

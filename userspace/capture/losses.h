@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Unmatched packets, from the set's log to --list and --write. A file may admit
+ * to drops only at its end, so they wait in a spool until then, and those that
+ * the capture itself could have missed are amended to unverified.
+ */
+#ifndef _PD_LOSSES_H
+#define _PD_LOSSES_H
+
+#include "coverage.h"
+#include "match/path.h"
+#include "spool.h"
+#include "store.h"
+
+struct losses {
+	/* Set by the caller. */
+	const struct pd_config *config;
+	struct coverage *coverage;
+	struct store *store; /* with @writer, or both NULL */
+	struct writer *writer;
+	struct spool spool;
+
+	u64 seq; /* in the log */
+	u64 count;
+
+	/* Set by losses_finish(). */
+	struct pd_ledger *amended; /* to replace the set's, or NULL */
+	u64 excused[PD_MAX_SOURCES]; /* by each source's drops */
+};
+
+/* These return 0, or -1 after fail(). */
+int losses_drain(struct losses *losses, const struct pd_ledger *ledger);
+
+/* Amend the tally of @report, and add its packets if it is listed. */
+int losses_finish(struct losses *losses, struct report *report);
+
+void losses_uninit(struct losses *losses);
+
+#endif

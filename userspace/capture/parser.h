@@ -1,0 +1,146 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Cuts a capture file's bytes into packets, and keeps what else it says. */
+#ifndef _PD_PARSER_H
+#define _PD_PARSER_H
+
+#include "chunk.h"
+
+#define PARSER_MAX_PACKET (PD_MAX_FRAME + (1U << 16))
+#define PARSER_MAX_BLOCK (16U << 20)
+#define PARSER_MAX_INTERFACES 4096
+
+/* In 2116. Later times are cut to it, so that sums of times cannot wrap. */
+#define PARSER_MAX_TIME (1ULL << 62)
+
+/* Which packets of a file a source takes. */
+struct selector {
+	const char *text; /* a name or number; NULL takes all */
+	bool by_place; /* instead: source 0 is the first link, and so on */
+	u8 source;
+};
+
+/* At most @count packets of @sources went uncaptured between these times. */
+struct gap {
+	u64 from, to;
+	u64 count;
+	u8 sources;
+};
+
+struct gaps {
+	struct gap *gaps;
+	size_t count;
+};
+
+struct interface {
+	char *name; /* or NULL */
+	u32 number; /* its place in the file, or a cooked capture's ifindex */
+	u32 place; /* in its section */
+	u32 section; /* the last that described it */
+	u16 linktype;
+	u8 fcs;
+	bool checked; /* a whole packet has shown whether there is an FCS */
+	bool supported;
+	u8 sources; /* mask of those that take it */
+	u32 snaplen;
+	u64 packets;
+	u64 latest; /* the time of its last packet */
+
+	/* pcapng only. */
+	u8 resolution;
+	s64 offset; /* seconds */
+	u64 drops; /* in this section, and already in a gap */
+	u64 counted; /* the time of its last statistics */
+};
+
+struct interfaces {
+	struct interface *list;
+	u32 count;
+};
+
+struct parser {
+	/* Set by the caller. */
+	const struct selector *selectors;
+	u32 num_selectors;
+
+	/*
+	 * Take whole blocks from @data into @chunk, and return their length.
+	 * Then either @error is set, or @need is the next block's least length.
+	 */
+	size_t (*parse)(struct parser *parser, const u8 *data, size_t size,
+			struct chunk *chunk);
+	size_t need;
+	char *error;
+
+	bool pcapng;
+	bool big_endian;
+	u32 tick; /* pcap: ns in a unit of the fraction */
+	u32 record_size; /* pcap: of a packet's header */
+	u64 offset; /* of @data in the file */
+	u64 frames;
+
+	struct interfaces interfaces;
+	struct interfaces cooked; /* the ifindexes of cooked v2 packets */
+	u32 *section; /* pcapng: indexes into @interfaces */
+	u32 section_size;
+	u32 sections;
+	u8 found; /* mask of the sources that have an interface */
+
+	u64 first, last; /* packet times; first > last if there are none */
+	u64 started, ended; /* by the statistics; 0 if they do not say */
+	u32 snaplen;
+	bool untimed;
+	u64 shortened; /* packets taken that were cut to a snap length */
+	struct gaps gaps;
+};
+
+void parser_init(struct parser *parser, const struct selector *selectors,
+		 u32 count);
+void parser_uninit(struct parser *parser);
+
+/* Has the file's own header been read? */
+bool parser_begun(const struct parser *parser);
+
+/* The links that PATH:INTERFACE chooses among. */
+const struct interfaces *parser_links(const struct parser *parser);
+
+/* Such as "0 (eth0, 20 packets), 1 (7 packets)". The caller frees it. */
+char *parser_list(const struct parser *parser);
+
+void gaps_add(struct gaps *gaps, const struct gap *gap);
+
+/* The rest is for the formats themselves. */
+
+size_t pcap_parse_header(struct parser *parser, const u8 *data, size_t size,
+			 struct chunk *chunk);
+size_t pcapng_parse(struct parser *parser, const u8 *data, size_t size,
+		    struct chunk *chunk);
+bool pcap_claims(const u8 *magic);
+
+/* Record that the block at @data + @at makes no sense. */
+void parser_corrupt(struct parser *parser, size_t at, const char *fmt, ...)
+	__printf(3, 4);
+
+/* Returns NULL, with the error set, if the file has too many. */
+struct interface *parser_add_interface(struct parser *parser,
+				       struct interfaces *table);
+
+/* Call once its name, number, link type and snap length are set. */
+void parser_select(struct parser *parser, struct interface *interface);
+
+/* Returns false, with the error set, for a link type that cannot be read. */
+bool parser_packet(struct parser *parser, struct interface *interface,
+		   struct captured *packet, u64 time, struct chunk *chunk);
+
+static inline u16 parser_u16(const struct parser *parser, const u8 *p)
+{
+	return parser->big_endian ? pd_be16(p) : p[0] | p[1] << 8;
+}
+
+static inline u32 parser_u32(const struct parser *parser, const u8 *p)
+{
+	u32 value = pd_be32(p);
+
+	return parser->big_endian ? value : __builtin_bswap32(value);
+}
+
+#endif

@@ -1,0 +1,348 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The evidence, best first: where the other sources cut the same bytes; what
+ * that showed earlier in the flow; the handshake's MSS, checked against the
+ * step of the IPv4 ID; and last a common MTU. Twins are always split alike, so
+ * a wrong guess can miscount packets but cannot invent a difference.
+ */
+#include <netinet/in.h>
+
+#include "report/error.h"
+#include "sizer.h"
+
+#define JUMBO_MTU 9216
+#define LEAST_MSS 88 /* as Linux allows */
+#define LIKELY_SIZE 500
+#define TCP_HEADER 20
+#define MAX_TCP_OPTIONS 40
+
+static const u16 common_mtus[] = {
+	1500, 1492, 1480, 1476, 1460, 1450, 1442, 1430,
+	1420, 1400, 1280, 9000, 9001, 8950, JUMBO_MTU,
+};
+
+struct sizer *sizer_create(const struct pd_rules *rules, struct window *window)
+{
+	struct sizer *sizer = xcalloc(1, sizeof(*sizer));
+
+	sizer->rules = rules;
+	sizer->window = window;
+	sizer->least = U32_MAX;
+	return sizer;
+}
+
+static struct sizer_flow *find_flow(struct sizer *sizer, u32 hash)
+{
+	struct sizer_flow *flow = &sizer->flows[hash % SIZER_FLOWS];
+
+	return flow->hash == hash ? flow : NULL;
+}
+
+static struct sizer_flow *claim_flow(struct sizer *sizer,
+				     const struct pd_flow *key)
+{
+	u32 hash = pd_flow_hash(key, &sizer->rules->key);
+	struct sizer_flow *flow = &sizer->flows[hash % SIZER_FLOWS];
+
+	if (flow->hash != hash)
+		*flow = (struct sizer_flow){ .hash = hash };
+	return flow;
+}
+
+static void learn_mss(struct sizer *sizer, const struct view *syn)
+{
+	struct pd_flow back = syn->flow;
+	struct sizer_flow *flow;
+	u16 mss = syn->base.mss;
+
+	if (mss < LEAST_MSS)
+		return;
+	flow = claim_flow(sizer, &syn->flow);
+	flow->own_mss = max(flow->own_mss, mss);
+
+	memcpy(back.src, syn->flow.dst, sizeof(back.src));
+	memcpy(back.dst, syn->flow.src, sizeof(back.dst));
+	swap(back.sport, back.dport);
+	flow = claim_flow(sizer, &back);
+	flow->peer_mss = min_t(u16, flow->peer_mss ?: mss, mss);
+	sizer->least = min_t(u32, sizer->least, mss - MAX_TCP_OPTIONS);
+}
+
+static void learn_size(struct sizer *sizer, const struct pd_flow *key, u32 size,
+		       bool fixed_id)
+{
+	struct sizer_flow *flow = claim_flow(sizer, key);
+
+	flow->size = size <= U16_MAX ? size : 0;
+	flow->fixed_id = fixed_id;
+	sizer->least = min(sizer->least, size);
+}
+
+static u32 wire_length(const struct view *view, u32 payload)
+{
+	return view->headers + payload;
+}
+
+/*
+ * A sender's own offer hints at its MTU, but may have been clamped before the
+ * capture, so it splits nothing that could be a plain packet.
+ */
+static u32 handshake_size(const struct sizer_flow *flow,
+			  const struct view *view)
+{
+	u32 options = view->pkt.payload - view->pkt.inner_l4 - TCP_HEADER;
+	u32 mss = flow->peer_mss ?: U32_MAX;
+
+	if (!view->tcp || (!flow->peer_mss && !flow->own_mss))
+		return 0;
+	if (flow->own_mss && (view->len + options > mss ||
+			      wire_length(view, view->len) > WINDOW_MTU))
+		mss = min_t(u32, mss, flow->own_mss);
+	return mss != U32_MAX && mss > options ? mss - options : 0;
+}
+
+static bool divides(u32 size, u32 step)
+{
+	return size && step % size == 0;
+}
+
+/* The payload of the first common MTU that divides @step, or 0. */
+static u32 common_size(const struct view *view, u32 step)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(common_mtus); i++)
+		if (divides(common_mtus[i] - view->headers, step))
+			return common_mtus[i] - view->headers;
+	return 0;
+}
+
+static u32 size_from_step(const struct sizer_flow *flow,
+			  const struct view *view, u32 step)
+{
+	bool fits = wire_length(view, step) <= WINDOW_MTU;
+	u32 size = handshake_size(flow, view);
+
+	/* A UDP sender may choose a new size for each aggregate. */
+	if ((view->tcp || !fits) && divides(flow->size, step))
+		return flow->size;
+	if (divides(size, step))
+		return size;
+	if (!fits && common_size(view, step))
+		return common_size(view, step);
+	if (wire_length(view, step) <= JUMBO_MTU)
+		return step;
+	for (size = WINDOW_MTU; size >= LIKELY_SIZE; size--)
+		if (wire_length(view, size) <= WINDOW_MTU && divides(size, step))
+			return size;
+	return step;
+}
+
+static u32 size_from_overlaps(const struct sizer_flow *flow,
+			      const struct view *view,
+			      const struct overlap_sum *sum)
+{
+	/* One pair of IDs may be a retransmission's, and mean nothing. */
+	if (sum->by_id_votes && divides(sum->by_id, sum->step) &&
+	    (!view->tcp || sum->by_id_votes > 1 || sum->by_id == sum->step ||
+	     (!flow->size && sum->by_id >= LIKELY_SIZE)))
+		return sum->by_id;
+	return size_from_step(flow, view, sum->step);
+}
+
+/* TCP steps the IPv4 ID once for each segment. Returns 0 if unknown. */
+static u32 count_by_next_id(const struct sizer *sizer, const struct entry *head,
+			    const struct view *view)
+{
+	const struct window *window = sizer->window;
+	u32 ahead = min_t(u32, window_count(window), 4 * WINDOW_LEAST);
+
+	for (u32 i = 1; view->pkt.inner_ipv4 && i < ahead; i++) {
+		const struct entry *entry = window_at(window, window->head + i);
+		struct view next;
+
+		if (entry->source != head->source ||
+		    entry->item->rec.flow_hash != head->item->rec.flow_hash)
+			continue;
+		view_open(&next, entry->item, sizer->rules);
+		if (!pd_flow_equal(&next.flow, &view->flow))
+			continue;
+		if (next.seq != view->seq + view->len)
+			break;
+		return (u16)(next.pkt.inner_id - view->pkt.inner_id);
+	}
+	return 0;
+}
+
+static bool gives(const struct view *view, u32 size, u32 count)
+{
+	return size && DIV_ROUND_UP(view->len, size) == count;
+}
+
+static u32 size_from_count(const struct view *view, u32 offered, u32 count)
+{
+	if (gives(view, offered, count))
+		return offered;
+	if (view->len % count == 0 && view->len / count >= LIKELY_SIZE &&
+	    wire_length(view, view->len / count) <= WINDOW_MTU)
+		return view->len / count;
+	for (size_t i = 0; i < ARRAY_SIZE(common_mtus); i++)
+		if (gives(view, common_mtus[i] - view->headers, count))
+			return common_mtus[i] - view->headers;
+	return 0;
+}
+
+static u32 guess_tcp(struct sizer *sizer, const struct sizer_flow *flow,
+		     const struct entry *head, const struct view *view)
+{
+	u32 length = wire_length(view, view->len);
+	u32 size = handshake_size(flow, view);
+	u32 count;
+
+	if (length <= WINDOW_MTU || view->len <= size)
+		return size;
+	if (view->len <= flow->plain)
+		return 0;
+	count = count_by_next_id(sizer, head, view);
+	if (count == 1 && !size && length <= JUMBO_MTU)
+		claim_flow(sizer, &view->flow)->plain = view->len;
+	if (count > 1)
+		size = size_from_count(view, size, count) ?: size;
+	if (size || length <= JUMBO_MTU || view->headers >= LIKELY_SIZE)
+		return size;
+
+	sizer->guessed++;
+	return flow->plain ?: common_size(view, view->len) ?:
+					WINDOW_MTU - view->headers;
+}
+
+/* For a packet that no other source cuts differently. */
+static u32 size_alone(struct sizer *sizer, const struct sizer_flow *flow,
+		      const struct entry *head, const struct view *view)
+{
+	u32 length = wire_length(view, view->len);
+
+	if (view->tcp)
+		return flow->size ?: guess_tcp(sizer, flow, head, view);
+	if (length > WINDOW_MTU || divides(flow->size, view->len))
+		return flow->size;
+	return 0;
+}
+
+static void settle(struct entry *entry, u32 size, bool fixed_id)
+{
+	entry->size = size;
+	entry->flags &= ~ENTRY_FIXED_ID;
+	entry->flags |= ENTRY_SIZED | (fixed_id ? ENTRY_FIXED_ID : 0);
+}
+
+static void settle_overlaps(struct sizer *sizer, const struct entry *head)
+{
+	const struct overlaps *found = &sizer->overlaps;
+	bool fixed_id = head->flags & ENTRY_FIXED_ID;
+
+	for (u32 i = 0; i < found->count; i++) {
+		struct entry *entry = found->entries[i];
+
+		settle(entry, head->size, fixed_id);
+		if (i < found->direct && found->within[i])
+			entry->flags |= ENTRY_SPENT;
+	}
+}
+
+/* Under NAT the other source knows the flow by another name. */
+static void learn(struct sizer *sizer, const struct entry *head,
+		  const struct view *view)
+{
+	bool fixed_id = head->flags & ENTRY_FIXED_ID;
+	struct view other;
+
+	sizer->window->aggregates = true;
+	learn_size(sizer, &view->flow, head->size, fixed_id);
+	if (sizer->rules->match != PD_MATCH_NAT)
+		return;
+	view_open(&other, sizer->overlaps.entries[0]->item, sizer->rules);
+	learn_size(sizer, &other.flow, head->size, fixed_id);
+}
+
+static void size_head(struct sizer *sizer, struct entry *head,
+		      const struct view *view)
+{
+	const struct sizer_flow *known =
+		find_flow(sizer, pd_flow_hash(&view->flow, &sizer->rules->key));
+	struct sizer_flow flow = known ? *known : (struct sizer_flow){};
+	const struct overlap_sum *sum = &sizer->overlaps.sum;
+	bool sized = head->flags & ENTRY_SIZED;
+
+	overlaps_find(&sizer->overlaps, sizer->window, head, view,
+		      sized ? head->size : flow.size);
+	if (sum->step) {
+		bool fixed_id = sum->fixed_id && !sum->by_id;
+
+		if (!sized || !divides(head->size, sum->step))
+			settle(head, size_from_overlaps(&flow, view, sum),
+			       fixed_id || (flow.fixed_id && !sum->by_id));
+		else if (fixed_id)
+			head->flags |= ENTRY_FIXED_ID;
+		learn(sizer, head, view);
+	} else if (!sized) {
+		settle(head, size_alone(sizer, &flow, head, view),
+		       flow.fixed_id);
+		sizer->unsplit += !head->size &&
+				  wire_length(view, view->len) > JUMBO_MTU;
+	}
+	settle_overlaps(sizer, head);
+}
+
+/* Spares most full-sized packets with twins a second parse. */
+static bool plainly_single(struct sizer *sizer, const struct entry *head)
+{
+	const struct item *item = head->item;
+	const struct sizer_flow *flow;
+
+	if (head->twins != sizer->window->all || item->flags & ITEM_WRAPPED ||
+	    item->rec.len > WINDOW_MTU)
+		return false;
+	flow = find_flow(sizer, item->rec.flow_hash);
+	if (!flow)
+		return true;
+	if (flow->size)
+		return item->payload <= flow->size;
+	/* The least headers that its family has. */
+	return !flow->peer_mss ||
+	       item->rec.len <=
+		       flow->peer_mss + TCP_HEADER +
+			       (item->rec.flow.family == PD_FAMILY_IPV4 ? 20 :
+									  40);
+}
+
+static bool is_settled(const struct sizer *sizer, const struct entry *head)
+{
+	return head->flags & ENTRY_SPENT ||
+	       (head->flags & ENTRY_SIZED && head->twins == sizer->window->all);
+}
+
+void sizer_examine(struct sizer *sizer, struct entry *head)
+{
+	const struct item *item = head->item;
+	struct entry *twin = head;
+	struct view view;
+
+	if (item->flags & ITEM_SYN) {
+		view_open(&view, item, sizer->rules);
+		learn_mss(sizer, &view);
+		return;
+	}
+	if (!(item->flags & ITEM_SPLITS))
+		return;
+	if (is_settled(sizer, head)) {
+		/* Its size stands. */
+	} else if (plainly_single(sizer, head)) {
+		settle(head, 0, false);
+	} else {
+		view_open(&view, item, sizer->rules);
+		size_head(sizer, head, &view);
+	}
+	while ((twin = window_find(sizer->window, twin->twin))) {
+		settle(twin, head->size, head->flags & ENTRY_FIXED_ID);
+		twin->flags |= ENTRY_SPENT;
+	}
+}
