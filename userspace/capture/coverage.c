@@ -39,8 +39,8 @@ bool coverage_covers(void *ctx, u32 source, u64 from, u64 to)
 {
 	struct coverage *coverage = ctx;
 	const struct lane *lane = lane_of(coverage, source);
-	enum reader_end end =
-		lane->ended ? reader_end(lane->file->reader) : READER_WHOLE;
+	enum reader_end end = lane->ended ? reader_end(lane->file->reader) :
+					    READER_WHOLE;
 	u64 first, last;
 
 	if (coverage->unrelated & BIT(source))
@@ -74,7 +74,8 @@ static void add_gaps(struct coverage *coverage, u32 source,
 			continue;
 		gap.from = clock_shift(gap.from,
 				       max(clock->initial, clock->offset));
-		gap.to = clock_shift(gap.to, min(clock->initial, clock->offset));
+		gap.to =
+			clock_shift(gap.to, min(clock->initial, clock->offset));
 		gap.sources = BIT(source);
 		gaps_add(&coverage->gaps, &gap);
 	}

@@ -111,8 +111,8 @@ static void create_stages(struct run *run)
 	run->matcher = xcheck(pd_matcher_create(run->set));
 	run->tally = pd_matcher_tally(run->matcher);
 	create_sketches(run);
-	run->window = window_create(params.sources,
-				    run->config.max_delay ?: U64_MAX);
+	run->window =
+		window_create(params.sources, run->config.max_delay ?: U64_MAX);
 	run->sizer = sizer_create(&run->rules, run->window);
 
 	run->merge.clocks = &run->clocks;
@@ -133,8 +133,9 @@ static int open_writer(struct run *run)
 	const char *path = run->request->write;
 
 	if (files_include(&run->files, path))
-		return fail("--write %s would overwrite a capture being compared; name another file",
-			    path);
+		return fail(
+			"--write %s would overwrite a capture being compared; name another file",
+			path);
 	run->losses.writer = writer_open(path);
 	if (!run->losses.writer)
 		return -1;
@@ -188,8 +189,9 @@ static void forget_delays(struct pd_tally *tally, u8 untimed)
 			struct pd_pair *pair = pd_tally_pair(tally, from, to);
 
 			if (untimed & (BIT(from) | BIT(to)))
-				*pair = (struct pd_pair){ pair->missing,
-							  .burst = pair->burst };
+				*pair = (struct pd_pair){
+					pair->missing, .burst = pair->burst
+				};
 		}
 	}
 }

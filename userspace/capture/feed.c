@@ -58,7 +58,8 @@ static void flush(struct run *run)
 }
 
 /* Its partner's verdict may be in already, and is amended at the end. */
-static noinline void set_aside_late(struct run *run, const struct pd_record *rec)
+static noinline void set_aside_late(struct run *run,
+				    const struct pd_record *rec)
 {
 	u64 *count = run->tally->count[rec->source];
 	struct gap gap = { rec->time, rec->time, 1, BIT(rec->source) };

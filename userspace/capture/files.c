@@ -138,8 +138,9 @@ static int add_pair(struct files *files, const char *operand)
 	struct file *first = files->file, *second;
 
 	if (first->selectors[0].text)
-		return fail("%s is only one source; give a second to compare it with",
-			    operand);
+		return fail(
+			"%s is only one source; give a second to compare it with",
+			operand);
 	first->pair = true;
 	if (add_operand(files, operand))
 		return -1;
@@ -164,8 +165,9 @@ int files_open(struct files *files, const struct diff_request *request)
 	    add_pair(files, request->files[0]))
 		return -1;
 	if (request->offsets_given >> files->sources)
-		return fail("--offset names a source that is not there; the last is %c",
-			    'A' + files->sources - 1);
+		return fail(
+			"--offset names a source that is not there; the last is %c",
+			'A' + files->sources - 1);
 	for (u32 i = 0; i < files->count; i++)
 		files_rewind(files, &files->file[i]);
 	return 0;
@@ -220,9 +222,9 @@ static int name_pair(struct files *files)
 		const struct interface *link = &links->list[i];
 		char *path = files->name[i];
 
-		files->name[i] =
-			link->name ? xasprintf("%s:%s", path, link->name) :
-				     xasprintf("%s:%u", path, link->number);
+		files->name[i] = link->name ?
+					 xasprintf("%s:%s", path, link->name) :
+					 xasprintf("%s:%u", path, link->number);
 		free(path);
 	}
 	return 0;

@@ -143,8 +143,7 @@ static void amend(struct replay *replay, struct pd_loss *loss, u8 missing,
 
 static void record(struct replay *replay, const struct pd_loss *loss)
 {
-	u32 run = pd_ledger_add(replay->losses->amended, loss, NULL,
-				loss->ordinal);
+	u32 run = pd_ledger_add(replay->losses->amended, loss, NULL);
 
 	for (u8 left = loss->missing; left; left &= left - 1) {
 		struct pd_pair *pair = pd_tally_pair(replay->report->tally,
@@ -154,7 +153,8 @@ static void record(struct replay *replay, const struct pd_loss *loss)
 	}
 }
 
-static int write_frame(struct replay *replay, const struct report_packet *packet)
+static int write_frame(struct replay *replay,
+		       const struct report_packet *packet)
 {
 	struct held_frame *held = &replay->held[packet->source];
 	struct writer_packet out = {
@@ -187,7 +187,8 @@ static int emit(struct replay *replay, const struct pd_loss *loss)
 	if (replay->losses->amended)
 		record(replay, loss);
 	report_packet_from_loss(&packet, loss);
-	if (replay->report->listed && report_add_packet(replay->report, &packet))
+	if (replay->report->listed &&
+	    report_add_packet(replay->report, &packet))
 		return -1;
 	return write_frame(replay, &packet);
 }
@@ -222,8 +223,9 @@ static int replay_one(struct replay *replay)
 	if (spool_read(spool, &spooled, sizeof(spooled)))
 		return -1;
 	/* Fragments come source by source, and so are packets of their own. */
-	if (replay->count && (replay->present & BIT(loss->source) ||
-			      replay->copies[0].missing != loss->missing) &&
+	if (replay->count &&
+	    (replay->present & BIT(loss->source) ||
+	     replay->copies[0].missing != loss->missing) &&
 	    close_packet(replay))
 		return -1;
 	if (spooled.has_frame) {

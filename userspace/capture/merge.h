@@ -47,10 +47,11 @@ static inline void lane_set_key(const struct merge *merge, struct lane *lane)
 {
 	const struct pd_record *rec = &lane->item->rec;
 
-	lane->key = merge->by_count ?
-			    lane->taken :
-			    clock_shift(min(rec->time, lane->bound),
-					merge->clocks->clock[rec->source].offset);
+	lane->key =
+		merge->by_count ?
+			lane->taken :
+			clock_shift(min(rec->time, lane->bound),
+				    merge->clocks->clock[rec->source].offset);
 }
 
 static inline struct item *merge_next(struct merge *merge)

@@ -30,9 +30,10 @@ static void note_cut(struct report *report, const struct file *file)
 	const struct parser *parser = reader_parser(file->reader);
 	char *line;
 
-	report_note(report,
-		    "%s is cut short at byte %llu, after frame %llu, and was compared up to there.",
-		    file->path, parser->offset, parser->frames);
+	report_note(
+		report,
+		"%s is cut short at byte %llu, after frame %llu, and was compared up to there.",
+		file->path, parser->offset, parser->frames);
 	line = escape_terminal(report->notes[report->num_notes - 1]);
 	fprintf(stderr, "pktdiff: warning: %s\n", line);
 	free(line);
@@ -51,12 +52,14 @@ static void note_ends(const struct run *run, struct report *report)
 			continue;
 		note_cut(report, file);
 		for (u32 other = i; other < run->files.count; other++)
-			told |= file_same(file, &run->files.file[other]) << other;
+			told |= file_same(file, &run->files.file[other])
+				<< other;
 	}
 	if (stopped)
-		report_note(report,
-			    "Interrupted: %s had not ended, and was compared as far as it was read.",
-			    format_labels(stopped).s);
+		report_note(
+			report,
+			"Interrupted: %s had not ended, and was compared as far as it was read.",
+			format_labels(stopped).s);
 }
 
 static void note_depth(const struct run *run, struct report *report)
@@ -67,10 +70,10 @@ static void note_depth(const struct run *run, struct report *report)
 		if (parser_of(run, source)->shortened)
 			shortened |= BIT(source);
 	if (shortened & BIT(run->start.shortest) && run->start.snaplen)
-		report_note(report,
-			    "%c kept only %u bytes of a packet (its snap length), so all sources were compared on that much.",
-			    report_label(run->start.shortest),
-			    run->start.snaplen);
+		report_note(
+			report,
+			"%c kept only %u bytes of a packet (its snap length), so all sources were compared on that much.",
+			report_label(run->start.shortest), run->start.snaplen);
 }
 
 static bool spans_meet(const struct run *run, u32 source)
@@ -92,25 +95,29 @@ static void note_clock(const struct run *run, struct report *report, u32 source)
 	char label = report_label(source);
 
 	if (probed->unrelated || (probed->paced_apart && poor))
-		report_note(report,
-			    "%c's timestamps seem unrelated to A's, as after a replay at another speed; compare with --max-delay none.",
-			    label);
+		report_note(
+			report,
+			"%c's timestamps seem unrelated to A's, as after a replay at another speed; compare with --max-delay none.",
+			label);
 	else if (probed->apart && !clock->corrected)
-		report_note(report,
-			    "Packets common to A and %c lie %s apart, more than --max-delay. If the clocks differ, give --offset %c=%.6fs.",
-			    label, format_size(probed->offset).s, label,
-			    probed->offset / 1e9);
+		report_note(
+			report,
+			"Packets common to A and %c lie %s apart, more than --max-delay. If the clocks differ, give --offset %c=%.6fs.",
+			label, format_size(probed->offset).s, label,
+			probed->offset / 1e9);
 	else if (!spans_meet(run, source))
-		report_note(report,
-			    "A and %c do not overlap in time. If their clocks differ, give --offset %c=D or --max-delay none.",
-			    label, label);
+		report_note(
+			report,
+			"A and %c do not overlap in time. If their clocks differ, give --offset %c=D or --max-delay none.",
+			label, label);
 	if (clock->initial &&
 	    llabs(clock->offset - clock->initial) >= NOTABLE_DRIFT)
-		report_note(report,
-			    "%c's clock %s %s during the capture, which was allowed for.",
-			    label,
-			    clock->offset > clock->initial ? "gained" : "lost",
-			    format_size(clock->offset - clock->initial).s);
+		report_note(
+			report,
+			"%c's clock %s %s during the capture, which was allowed for.",
+			label,
+			clock->offset > clock->initial ? "gained" : "lost",
+			format_size(clock->offset - clock->initial).s);
 }
 
 static u64 count_drops(const struct parser *parser, u32 source)
@@ -132,20 +139,23 @@ static void note_blindness(const struct run *run, struct report *report,
 	char label = report_label(source);
 
 	if (drops)
-		report_note(report,
-			    "%c's capture dropped %llu packet%s, which could explain %llu that it lacks; those are unverified.",
-			    label, drops, plural(drops), excused);
+		report_note(
+			report,
+			"%c's capture dropped %llu packet%s, which could explain %llu that it lacks; those are unverified.",
+			label, drops, plural(drops), excused);
 	if (run->late[source])
-		report_note(report,
-			    "%llu packet%s on %c came over a second out of order and could not be compared%s; sort the file with reordercap.",
-			    run->late[source], plural(run->late[source]), label,
-			    run->losses.spool.abandoned ?
-				    ", so as many may be falsely missing" :
-				    "");
+		report_note(
+			report,
+			"%llu packet%s on %c came over a second out of order and could not be compared%s; sort the file with reordercap.",
+			run->late[source], plural(run->late[source]), label,
+			run->losses.spool.abandoned ?
+				", so as many may be falsely missing" :
+				"");
 	if (stalled >= LONG_STALL_MS)
-		report_note(report,
-			    "%c's pipe had to wait %s for another source; if it was a live capture, it may have dropped packets.",
-			    label, format_duration(stalled * NSEC_PER_MSEC).s);
+		report_note(
+			report,
+			"%c's pipe had to wait %s for another source; if it was a live capture, it may have dropped packets.",
+			label, format_duration(stalled * NSEC_PER_MSEC).s);
 }
 
 static void note_mixture(const struct run *run, struct report *report,
@@ -163,28 +173,32 @@ static void note_mixture(const struct run *run, struct report *report,
 	    !report->tally->count[source][PD_CNT_UNMATCHED])
 		return;
 	list = parser_list(parser);
-	report_note(report,
-		    "%c is all the interfaces in its file, so it may hold a packet twice; PATH:INTERFACE chooses from %s.",
-		    report_label(source), list);
+	report_note(
+		report,
+		"%c is all the interfaces in its file, so it may hold a packet twice; PATH:INTERFACE chooses from %s.",
+		report_label(source), list);
 	free(list);
 }
 
 static void note_sizes(const struct sizer *sizer, struct report *report)
 {
 	if (sizer->guessed)
-		report_note(report,
-			    "Nothing showed the segment size of some offload aggregates, so they were counted by a common MTU.");
+		report_note(
+			report,
+			"Nothing showed the segment size of some offload aggregates, so they were counted by a common MTU.");
 	if (sizer->unsplit)
-		report_note(report,
-			    "Some packets too long for any link were counted as one each, since nothing showed how they were split.");
+		report_note(
+			report,
+			"Some packets too long for any link were counted as one each, since nothing showed how they were split.");
 }
 
 void run_add_notes(const struct run *run, struct report *report)
 {
 	if (run->start.untimed)
-		report_note(report,
-			    "Packets on %s have no timestamps, so time played no part, as with --max-delay none.",
-			    format_labels(run->start.untimed).s);
+		report_note(
+			report,
+			"Packets on %s have no timestamps, so time played no part, as with --max-delay none.",
+			format_labels(run->start.untimed).s);
 	for (u32 source = 1; source < run->files.sources; source++)
 		if (run->config.max_delay != PD_DELAY_NONE)
 			note_clock(run, report, source);

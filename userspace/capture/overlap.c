@@ -122,7 +122,7 @@ static bool place(struct search *search, const struct view *other, s64 *delta)
 		*delta = (s32)(other->seq - view->seq);
 		search->proven = true;
 		/* A retransmission has the same numbers, but a later ID. */
-		return *delta < view->len && *delta + other->len > 0 &&
+		return *delta<view->len && * delta + other->len> 0 &&
 		       (*delta || !id_steps(view, other));
 	}
 	if (place_inside(view, other, search->cursor, search->known, &at))
@@ -163,7 +163,8 @@ static void weigh(struct search *search, struct entry *entry,
 	found->entries[found->count++] = entry;
 	found->sum.step = gcd(found->sum.step, llabs(delta));
 	if (end != view->len)
-		found->sum.step = gcd(found->sum.step, min_t(s64, end, view->len));
+		found->sum.step =
+			gcd(found->sum.step, min_t(s64, end, view->len));
 	if (delta && has_id(view))
 		weigh_ids(&found->sum, delta, id_steps(view, other));
 

@@ -221,7 +221,8 @@ static u64 read_packet_options(const struct block *block,
 
 	while (next_option(block, &option)) {
 		if (option_is(&option, PCAPNG_EPB_FLAGS, 4))
-			packet->fcs = parser_u32(parser, option.value) >> 5 & 15;
+			packet->fcs = parser_u32(parser, option.value) >> 5 &
+				      15;
 		else if (option_is(&option, PCAPNG_EPB_DROPCOUNT, 8))
 			drops = read_u64(parser, option.value);
 	}

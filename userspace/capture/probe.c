@@ -280,7 +280,8 @@ static void judge_pace(const struct copy *copies, u32 count, u64 max_delay,
 	u32 strays = 0;
 
 	for (u32 i = 0; i < count; i++) {
-		double stray = (double)copies[i].delta - copies[count / 2].delta;
+		double stray =
+			(double)copies[i].delta - copies[count / 2].delta;
 
 		strays += stray > allowed || stray < -allowed;
 	}

@@ -17,7 +17,7 @@
 #define MAX_TCP_OPTIONS 40
 
 static const u16 common_mtus[] = {
-	1500, 1492, 1480, 1476, 1460, 1450, 1442, 1430,
+	1500, 1492, 1480, 1476, 1460, 1450, 1442,      1430,
 	1420, 1400, 1280, 9000, 9001, 8950, JUMBO_MTU,
 };
 
@@ -131,7 +131,8 @@ static u32 size_from_step(const struct sizer_flow *flow,
 	if (wire_length(view, step) <= JUMBO_MTU)
 		return step;
 	for (size = WINDOW_MTU; size >= LIKELY_SIZE; size--)
-		if (wire_length(view, size) <= WINDOW_MTU && divides(size, step))
+		if (wire_length(view, size) <= WINDOW_MTU &&
+		    divides(size, step))
 			return size;
 	return step;
 }
@@ -210,8 +211,9 @@ static u32 guess_tcp(struct sizer *sizer, const struct sizer_flow *flow,
 		return size;
 
 	sizer->guessed++;
-	return flow->plain ?: common_size(view, view->len) ?:
-					WINDOW_MTU - view->headers;
+	return flow->plain			    ?:
+		       common_size(view, view->len) ?:
+						      WINDOW_MTU - view->headers;
 }
 
 /* For a packet that no other source cuts differently. */

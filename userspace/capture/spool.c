@@ -17,8 +17,9 @@ static const char *directory(void)
 
 static int fail_to_spool(void)
 {
-	return fail("cannot keep the unmatched packets in %s: %m; make room there, or set TMPDIR",
-		    directory());
+	return fail(
+		"cannot keep the unmatched packets in %s: %m; make room there, or set TMPDIR",
+		directory());
 }
 
 static int spill(struct spool *spool)

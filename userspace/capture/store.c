@@ -57,7 +57,8 @@ void store_add(struct store *store, const struct item *item)
 	stored->pending = false;
 	stored->spooled = false;
 	stored->raw = item->raw;
-	stored->raw.data = memcpy(stored->bytes, item->raw.data, item->raw.kept);
+	stored->raw.data =
+		memcpy(stored->bytes, item->raw.data, item->raw.kept);
 	if (store->count++ > store->mask)
 		grow(store);
 	store->bytes += size;

@@ -110,10 +110,11 @@ static void drop_partial_block(struct writer *writer, size_t written)
 static int fail_to_write(struct writer *writer)
 {
 	writer->failed = true;
-	return fail("cannot write %s: %m; %s", writer->path,
-		    errno == EPIPE ?
-			    "keep the program that reads it running, or --write to a file" :
-			    "make room, or --write somewhere else");
+	return fail(
+		"cannot write %s: %m; %s", writer->path,
+		errno == EPIPE ?
+			"keep the program that reads it running, or --write to a file" :
+			"make room, or --write somewhere else");
 }
 
 int writer_flush(struct writer *writer)

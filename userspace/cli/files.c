@@ -27,9 +27,7 @@ int files_compare(const struct options *options, struct report **report,
 
 	memcpy(request.offsets, options->offsets, sizeof(request.offsets));
 	signals_catch();
-	*report = report_create(streams ? request.num_files :
-					  max(request.num_files, 2U));
-	if (diff_run(&request, *report, streams))
+	if (diff_run(&request, report, streams))
 		return -1;
 	if (options->filter_text)
 		(*report)->filter = xstrdup(options->filter_text);
