@@ -41,7 +41,7 @@ u32 pd_hit_count(const struct pd_index *index, u32 from, u32 to, u32 key)
 	u32 count = 0;
 
 	while (to > from) {
-		u32 level = min_t(u32, __ffs(to), ilog2(to - from));
+		u32 level = __ffs(to | BIT(ilog2((to - from) | 1)));
 
 		to -= 1U << level;
 		count += pd_index_get(index, pd_hit_table(index, level, to),

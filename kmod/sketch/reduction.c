@@ -1,20 +1,26 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "reduction.h"
 
+/* How many overflows a block seldom exceeds. */
+#define PD_RANK_GLANCE 4
+
 void pd_reduction_init(struct pd_reduction *frame, struct pd_arena *arena,
-		       u32 step, u32 blocks, u32 acc_k)
+		       u32 step, u32 blocks, u32 spares, u32 acc_k)
 {
+	/* Queries read a little past the last overflow, and ignore it. */
+	u32 overflows = blocks + PD_GROUP_KEYS + PD_RANK_GLANCE;
 	struct pd_index *index = &frame->index;
-	u64 size;
+	u64 size, keys;
 
 	frame->step = step;
 	frame->acc_k = acc_k;
-	pd_saving_init(&frame->saving, arena, step, blocks);
-	frame->keys = pd_arena_take(arena, blocks, sizeof(u32));
-	frame->offsets = pd_arena_take(arena, blocks, sizeof(u32));
+	pd_saving_init(&frame->saving, arena, step, blocks, spares);
+	keys = frame->saving.capacity + spares;
+	frame->left = pd_arena_take(arena, keys, sizeof(u32));
+	frame->tally = pd_arena_take(arena, keys, sizeof(u32));
+	frame->keys = pd_arena_take(arena, overflows, sizeof(u32));
+	frame->offsets = pd_arena_take(arena, overflows, sizeof(u32));
 	frame->before = pd_arena_take(arena, blocks + 1, sizeof(u32));
-	frame->tally =
-		pd_arena_take(arena, frame->saving.capacity, sizeof(u32));
 
 	index->groups = blocks / PD_GROUP_KEYS;
 	size = acc_k ? pd_acc_plan(index, acc_k) : pd_hit_plan(index);
@@ -37,13 +43,12 @@ void pd_reduction_end_block(struct pd_reduction *frame)
 	pd_stamped_scrub(&frame->index.slots);
 }
 
-void pd_reduction_overflow(struct pd_reduction *frame,
-			   struct pd_saving_counter *counter, u32 offset)
+void pd_reduction_overflow(struct pd_reduction *frame, u32 key, u32 offset)
 {
-	u32 key = counter - frame->saving.counters;
 	u32 n = frame->overflows++;
 
-	counter->left = frame->step;
+	frame->left[key] = frame->step;
+	frame->saving.counters[key].last = offset;
 	frame->keys[n] = key;
 	frame->offsets[n] = offset;
 	if (frame->acc_k)
@@ -52,14 +57,56 @@ void pd_reduction_overflow(struct pd_reduction *frame,
 		pd_hit_add(&frame->index, n / PD_GROUP_KEYS, key);
 }
 
-/* How many listed overflows lie before @offset. */
-static u32 pd_reduction_rank(const struct pd_reduction *frame, u32 offset)
+static u32 pd_reduction_start(struct pd_reduction *frame,
+			      struct pd_saving_counter *counter, u32 offset)
 {
-	u32 block = offset / frame->step;
-	u32 low = frame->before[block], high = frame->overflows;
+	u32 key = pd_saving_key(&frame->saving, counter);
 
-	if ((block + 1) * frame->step <= frame->len)
-		high = frame->before[block + 1];
+	counter->first = offset;
+	counter->last = offset;
+	frame->left[key] = frame->step;
+	return key;
+}
+
+u32 pd_reduction_add(struct pd_reduction *frame, const struct pd_flow *flow,
+		     u32 hash, u32 offset)
+{
+	struct pd_saving_counter *counter;
+	bool fresh;
+	u32 key;
+
+	counter = pd_saving_add(&frame->saving, flow, hash, &fresh);
+	if (!counter)
+		return PD_NO_KEY;
+	if (fresh)
+		return pd_reduction_start(frame, counter, offset);
+	key = pd_saving_key(&frame->saving, counter);
+	pd_reduction_add_key(frame, key, offset);
+	return key;
+}
+
+u32 pd_reduction_add_first(struct pd_reduction *frame,
+			   const struct pd_flow *flow, u32 hash, u32 offset)
+{
+	return pd_reduction_start(
+		frame, pd_saving_pin_spare(&frame->saving, flow, hash), offset);
+}
+
+/* How many listed overflows lie before @offset. */
+static __always_inline u32 pd_reduction_rank(const struct pd_reduction *frame,
+					     u32 offset)
+{
+	u32 first = frame->before[offset / frame->step], low = first, high;
+
+	/* A fixed count of steps has no branch to mispredict. */
+	for (u32 i = 0; i < PD_RANK_GLANCE; i++)
+		low += frame->offsets[first + i] < offset;
+	if (likely(low < first + PD_RANK_GLANCE &&
+		   first + PD_RANK_GLANCE <= frame->overflows))
+		return low;
+
+	low = first;
+	high = min(first + frame->step, frame->overflows);
 	while (low < high) {
 		u32 middle = (low + high) / 2;
 
@@ -71,60 +118,66 @@ static u32 pd_reduction_rank(const struct pd_reduction *frame, u32 offset)
 	return low;
 }
 
-static u32 pd_reduction_scan(const struct pd_reduction *frame, u32 from, u32 to,
-			     u32 key)
+/* The key's overflows before number @rank, within that one's group. */
+static __always_inline u32 pd_reduction_scan(const struct pd_reduction *frame,
+					     u32 rank, u32 key)
 {
+	const u32 *keys = &frame->keys[rank - rank % PD_GROUP_KEYS];
 	u32 count = 0;
 
-	for (u32 i = from; i < to; i++)
-		count += frame->keys[i] == key;
+	for (u32 i = 0; i < PD_GROUP_KEYS; i++)
+		count += (keys[i] == key) & (i < rank % PD_GROUP_KEYS);
 	return count;
 }
 
-/* The index counts whole groups, and the list the rest at either end. */
+/* The index counts whole groups, and the list corrects both ends. */
 static u32 pd_part_overflows(const struct pd_part *part, u32 key)
 {
 	const struct pd_reduction *frame = part->frame;
 	u32 from = pd_reduction_rank(frame, part->from);
 	u32 to = pd_reduction_rank(frame, part->to);
-	u32 first = DIV_ROUND_UP(from, PD_GROUP_KEYS);
-	u32 end = to / PD_GROUP_KEYS;
-	u32 count;
+	u32 count = pd_reduction_scan(frame, to, key) -
+		    pd_reduction_scan(frame, from, key);
 
-	if (first >= end)
-		return pd_reduction_scan(frame, from, to, key);
-	count = pd_reduction_scan(frame, from, first * PD_GROUP_KEYS, key) +
-		pd_reduction_scan(frame, end * PD_GROUP_KEYS, to, key);
+	from /= PD_GROUP_KEYS;
+	to /= PD_GROUP_KEYS;
 	if (frame->acc_k)
-		return count + pd_acc_count(&frame->index, first, end, key);
-	return count + pd_hit_count(&frame->index, first, end, key);
+		return count + pd_acc_count(&frame->index, from, to, key);
+	return count + pd_hit_count(&frame->index, from, to, key);
 }
 
 /*
- * Where the part runs to the end of the frame, the counter still holds the
- * packets after the last overflow. Of a span's two parts the older always does,
- * which is why no range is wider than 3 * (step - 1).
+ * @overflows are @step packets apart. The packets before the first are unknown,
+ * unless it is the flow's very first packet in the frame. Those after the last
+ * are known where the part runs to the end of the frame. Of a span's two parts
+ * the older always does, so no range is wider than 3 * (step - 1).
  */
-static void pd_part_bound(const struct pd_part *part,
-			  const struct pd_saving_counter *counter,
-			  u32 overflows, struct pd_count *count)
+static __always_inline void pd_part_bound(const struct pd_part *part, u32 key,
+					  u32 overflows, struct pd_count *count)
 {
-	u32 step = part->frame->step, slack = step - 1, sure;
-	bool to_end = part->to == part->frame->len;
-	u32 tail = to_end ? step - counter->left : slack;
+	const struct pd_reduction *frame = part->frame;
+	const struct pd_saving_counter *counter = &frame->saving.counters[key];
+	u32 head = frame->step - 1, tail = head, sure = 0;
+	bool spare = key >= frame->saving.capacity;
 
-	overflows += counter->first >= part->from && counter->first < part->to;
+	if (counter->last < part->to)
+		tail = frame->step - frame->left[key];
+	if (counter->first >= part->from) {
+		overflows += counter->first < part->to;
+		if (spare)
+			head = 0;
+	}
 	if (!overflows) {
-		count->high += tail;
+		count->high += min(head, tail);
 		return;
 	}
 
-	sure = (overflows - 1) * step + 1;
-	count->low += sure + (to_end ? tail : 0);
-	count->high += sure + slack + tail;
-	/* Pinning takes a flow a whole step, unless others help. */
-	count->estimate += sure + (part->from ? slack - slack / 2 : slack) +
-			   (to_end ? tail : slack / 2);
+	if (part->to == frame->len)
+		swap(sure, tail);
+	sure += (overflows - 1) * frame->step + 1;
+	count->low += sure;
+	count->high += sure + head + tail;
+	count->estimate += sure + (head + tail) / 2;
 }
 
 void pd_part_count(const struct pd_part *part, const struct pd_flow *flow,
@@ -132,16 +185,17 @@ void pd_part_count(const struct pd_part *part, const struct pd_flow *flow,
 {
 	const struct pd_saving *saving = &part->frame->saving;
 	const struct pd_saving_counter *counter;
-	u32 most;
+	u32 most, key, overflows = 0;
 
 	counter = pd_saving_find(saving, flow, hash, &most);
-	if (counter)
-		pd_part_bound(part, counter,
-			      pd_part_overflows(part,
-						counter - saving->counters),
-			      count);
-	else
+	if (!counter) {
 		count->high += most;
+		return;
+	}
+	key = pd_saving_key(saving, counter);
+	if (counter->last != counter->first)
+		overflows = pd_part_overflows(part, key);
+	pd_part_bound(part, key, overflows, count);
 }
 
 void pd_part_tally(const struct pd_part *part)
@@ -158,8 +212,8 @@ void pd_part_collect(const struct pd_part *part,
 		     struct pd_count *count)
 {
 	const struct pd_reduction *frame = part->frame;
-	u32 *tally = &frame->tally[counter - frame->saving.counters];
+	u32 key = pd_saving_key(&frame->saving, counter);
 
-	pd_part_bound(part, counter, *tally, count);
-	*tally = 0;
+	pd_part_bound(part, key, frame->tally[key], count);
+	frame->tally[key] = 0;
 }

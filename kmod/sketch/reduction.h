@@ -17,12 +17,15 @@
 #include "saving.h"
 #include "sketch.h"
 
+#define PD_NO_KEY U32_MAX
+
 struct pd_reduction {
 	struct pd_saving saving;
 	u32 step;
 	u32 acc_k; /* 0 for HIT */
 	u32 len; /* packets */
 	u32 overflows;
+	u32 *left; /* of each key: packets until its next overflow */
 	u32 *keys; /* of each overflow */
 	u32 *offsets; /* of each overflow */
 	u32 *before; /* [b]: the overflows before block b */
@@ -37,40 +40,27 @@ struct pd_part {
 };
 
 void pd_reduction_init(struct pd_reduction *frame, struct pd_arena *arena,
-		       u32 step, u32 blocks, u32 acc_k);
+		       u32 step, u32 blocks, u32 spares, u32 acc_k);
 void pd_reduction_clear(struct pd_reduction *frame);
 void pd_reduction_end_block(struct pd_reduction *frame);
-void pd_reduction_overflow(struct pd_reduction *frame,
-			   struct pd_saving_counter *counter, u32 offset);
+void pd_reduction_overflow(struct pd_reduction *frame, u32 key, u32 offset);
 
-/* Adds a packet of a pinned flow. The caller advances @frame->len. */
-static __always_inline void pd_reduction_tick(struct pd_reduction *frame,
-					      struct pd_saving_counter *counter,
-					      u32 offset)
+/*
+ * Three ways to add the packet at @offset; the caller then advances @len. The
+ * first suits a packet that pd_saving_absorb() refused, and returns the flow's
+ * key or PD_NO_KEY. The second takes a flow's first packet in the frame and
+ * always gives it a key, at most @spares times. The third needs that key.
+ */
+u32 pd_reduction_add(struct pd_reduction *frame, const struct pd_flow *flow,
+		     u32 hash, u32 offset);
+u32 pd_reduction_add_first(struct pd_reduction *frame,
+			   const struct pd_flow *flow, u32 hash, u32 offset);
+
+static __always_inline void pd_reduction_add_key(struct pd_reduction *frame,
+						 u32 key, u32 offset)
 {
-	if (unlikely(!--counter->left))
-		pd_reduction_overflow(frame, counter, offset);
-}
-
-/* Adds a packet of any flow, and returns its counter if that is pinned. */
-static __always_inline struct pd_saving_counter *
-pd_reduction_add(struct pd_reduction *frame, const struct pd_flow *flow,
-		 u32 hash, u32 offset)
-{
-	struct pd_saving_counter *counter;
-
-	if (pd_saving_absorb(&frame->saving, hash))
-		return NULL;
-	counter = pd_saving_add(&frame->saving, flow, hash);
-	if (!counter)
-		return NULL;
-	if (counter->left) {
-		pd_reduction_tick(frame, counter, offset);
-	} else {
-		counter->first = offset;
-		counter->left = frame->step;
-	}
-	return counter;
+	if (unlikely(!--frame->left[key]))
+		pd_reduction_overflow(frame, key, offset);
 }
 
 /* Adds the flow's packets in the part to @count. */

@@ -8,6 +8,9 @@
  * first @absorb packets that hash to it, and a counter is pinned on reaching
  * @pin, where @absorb + @pin <= @step. There are so many counters that the
  * least is always below @pin, so hash collisions cost time but no accuracy.
+ *
+ * A caller that knows a flow to be new to the frame may skip all that, and pin
+ * one of the spare counters to it at once.
  */
 #ifndef _PD_SAVING_H
 #define _PD_SAVING_H
@@ -21,9 +24,8 @@ struct pd_saving_counter {
 	u32 next; /* in the bucket: an index plus one, or 0 */
 	u32 count;
 	u32 rank; /* its place in @order */
-	/* The caller's, once pinned. */
-	u32 first; /* the offset of the packet that pinned it */
-	u32 left; /* packets until its next overflow; 0 until pinned */
+	/* The caller's, once pinned: where its first and last overflows are. */
+	u32 first, last;
 };
 
 struct pd_saving {
@@ -32,6 +34,7 @@ struct pd_saving {
 	u32 absorb;
 	u32 pin;
 	u32 used, capacity;
+	u32 spares_used; /* the spares follow the @capacity others */
 	u32 highest; /* the greatest count */
 	struct pd_stamped buckets;
 	struct pd_saving_counter *counters;
@@ -41,7 +44,7 @@ struct pd_saving {
 
 /* For @blocks * @step packets, with one pd_saving_scrub() a block. */
 void pd_saving_init(struct pd_saving *saving, struct pd_arena *arena, u32 step,
-		    u32 blocks);
+		    u32 blocks, u32 spares);
 void pd_saving_clear(struct pd_saving *saving);
 
 static inline void pd_saving_scrub(struct pd_saving *saving)
@@ -62,9 +65,31 @@ static __always_inline bool pd_saving_absorb(struct pd_saving *saving, u32 hash)
 	return true;
 }
 
-/* Returns the flow's counter if it is pinned, by this packet or before. */
+/* Returns the flow's counter if it is pinned: by this packet, if @fresh. */
 struct pd_saving_counter *pd_saving_add(struct pd_saving *saving,
-					const struct pd_flow *flow, u32 hash);
+					const struct pd_flow *flow, u32 hash,
+					bool *fresh);
+
+/* The filter would hide a spare from its flow's packets, until it is opened. */
+struct pd_saving_counter *pd_saving_pin_spare(struct pd_saving *saving,
+					      const struct pd_flow *flow,
+					      u32 hash);
+
+static inline void pd_saving_open(struct pd_saving *saving, u32 hash)
+{
+	pd_stamped_set(&saving->cells, hash & saving->cell_mask,
+		       saving->absorb);
+}
+
+static inline u32 pd_saving_key(const struct pd_saving *saving,
+				const struct pd_saving_counter *counter)
+{
+	return counter - saving->counters;
+}
+
+/* Returns the @i-th pinned counter, or NULL past the last. */
+const struct pd_saving_counter *pd_saving_pinned(const struct pd_saving *saving,
+						 u32 i);
 
 /* Returns the flow's pinned counter, or NULL and the @most packets it had. */
 const struct pd_saving_counter *pd_saving_find(const struct pd_saving *saving,

@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Sizing, setting up and feeding a sketch. */
-#include "packet/record.h"
+/* Checking settings, sizing a sketch and setting it up. */
 #include "state.h"
 
 /* More could not fit PD_SKETCH_MAX_SIZE, nor their keys a stamped word. */
 #define PD_SKETCH_MAX_BLOCKS (1U << 22)
 
-#define PD_SKETCH_ROW(id, name, k) [PD_SKETCH_##id] = { name, k },
+#define PD_SKETCH_ROW(id, name, k) { name, k },
 static const struct {
 	const char *name;
 	u32 acc_k;
@@ -37,11 +36,13 @@ static u64 pd_sketch_lay_out(struct pd_sketch *sketch, void *mem,
 	u32 step = pd_sketch_step(params), blocks = pd_sketch_blocks(params);
 
 	sketch->frame_len = step * blocks;
-	pd_totals_init(&sketch->totals, &arena);
+	pd_totals_init(&sketch->totals, &arena, blocks);
 	pd_history_init(&sketch->history, &arena, step, blocks);
 	pd_latest_init(&sketch->latest, &arena);
 	for (u32 i = 0; i < PD_SKETCH_FRAMES; i++)
 		pd_reduction_init(&sketch->frames[i], &arena, step, blocks,
+				  min_t(u32, sketch->frame_len,
+					sketch->totals.capacity),
 				  pd_sketch_kinds[params->kind].acc_k);
 	return ALIGN(arena.used, PD_ARENA_ALIGN);
 }
@@ -87,110 +88,4 @@ struct pd_sketch *pd_sketch_init(void *mem,
 	sketch->position = params->origin;
 	sketch->window = params->window;
 	return sketch;
-}
-
-static void pd_sketch_end_block(struct pd_sketch *sketch)
-{
-	pd_totals_set_bar(&sketch->totals, pd_sketch_total(sketch));
-	pd_history_end_block(&sketch->history);
-	pd_reduction_end_block(sketch->newer);
-	if (sketch->newer->len == sketch->frame_len) {
-		swap(sketch->newer, sketch->older);
-		pd_reduction_clear(sketch->newer);
-		sketch->frame_number++;
-	}
-}
-
-/* Moves past @count packets, which must not cross the end of a block. */
-static __always_inline void pd_sketch_advance(struct pd_sketch *sketch,
-					      u32 count)
-{
-	sketch->position += count;
-	sketch->newer->len += count;
-	sketch->history.open_len += count;
-	if (sketch->history.open_len == sketch->history.step)
-		pd_sketch_end_block(sketch);
-}
-
-/*
- * A flow's total remembers its pinned counter, so that a packet of a busy flow
- * takes one look-up for both.
- */
-static __always_inline void pd_sketch_count(struct pd_sketch *sketch,
-					    struct pd_reduction *frame,
-					    const struct pd_flow *flow,
-					    u32 hash, u32 offset)
-{
-	struct pd_total *total = pd_totals_find(&sketch->totals, flow, hash);
-	struct pd_saving_counter *counter;
-
-	if (!total) {
-		pd_totals_miss(&sketch->totals, flow, hash);
-		pd_reduction_add(frame, flow, hash, offset);
-		return;
-	}
-
-	total->count++;
-	if (total->frame == sketch->frame_number) {
-		pd_reduction_tick(frame, &frame->saving.counters[total->key],
-				  offset);
-		return;
-	}
-	counter = pd_reduction_add(frame, flow, hash, offset);
-	if (counter) {
-		total->frame = sketch->frame_number;
-		total->key = counter - frame->saving.counters;
-	}
-}
-
-void pd_sketch_add(struct pd_sketch *sketch, const struct pd_flow *flow,
-		   u32 hash, u64 time)
-{
-	struct pd_reduction *frame = sketch->newer;
-
-	if (pd_latest_afford(&sketch->latest, 1, time))
-		pd_latest_add(&sketch->latest, flow, hash, time,
-			      pd_history_newest(&sketch->history));
-	pd_period_add(&sketch->history.open, time);
-	pd_sketch_count(sketch, frame, flow, hash, frame->len);
-	pd_sketch_advance(sketch, 1);
-}
-
-static void pd_sketch_add_run(struct pd_sketch *sketch,
-			      const struct pd_record *const *records, u32 count)
-{
-	struct pd_period period = sketch->history.open;
-	struct pd_reduction *frame = sketch->newer;
-
-	for (u32 i = 0; i < count; i++) {
-		const struct pd_record *record = records[i];
-
-		pd_period_add(&period, record->time);
-		pd_sketch_count(sketch, frame, &record->flow, record->flow_hash,
-				frame->len + i);
-	}
-	sketch->history.open = period;
-	pd_sketch_advance(sketch, count);
-}
-
-void pd_sketch_add_batch(struct pd_sketch *sketch,
-			 const struct pd_record *const *records,
-			 unsigned int count)
-{
-	const struct pd_history *history = &sketch->history;
-
-	if (count &&
-	    pd_latest_afford(&sketch->latest, count, records[count - 1]->time))
-		for (u32 i = 0; i < count; i++)
-			pd_latest_add(&sketch->latest, &records[i]->flow,
-				      records[i]->flow_hash, records[i]->time,
-				      pd_history_newest(history));
-
-	while (count) {
-		u32 run = min(count, history->step - history->open_len);
-
-		pd_sketch_add_run(sketch, records, run);
-		records += run;
-		count -= run;
-	}
 }

@@ -28,17 +28,4 @@ static inline u64 pd_sketch_total(const struct pd_sketch *sketch)
 	return sketch->position - sketch->origin;
 }
 
-/* For spans other than PD_SPAN_ALL. Returns 0 or the query's error. */
-int pd_span_check(const struct pd_sketch *sketch, const struct pd_span *span);
-void pd_span_locate(const struct pd_sketch *sketch, const struct pd_span *span,
-		    struct pd_extent *extent);
-
-/* Returns how many of @parts it filled, none of them empty. */
-u32 pd_ages_split(const struct pd_sketch *sketch, struct pd_ages ages,
-		  struct pd_part parts[PD_SKETCH_FRAMES]);
-
-void pd_extent_count(const struct pd_sketch *sketch,
-		     const struct pd_extent *extent, const struct pd_flow *flow,
-		     u32 hash, struct pd_count *count);
-
 #endif

@@ -6,7 +6,7 @@
 #include <linux/sort.h>
 #include <linux/string.h>
 
-#include "state.h"
+#include "span.h"
 
 /* Heaviest first. Ties go by flow, so that no order depends on the hash key. */
 static int pd_top_compare(const void *left, const void *right)
@@ -101,16 +101,13 @@ static void pd_top_of_part(const struct pd_part *part,
 			   struct pd_top *top)
 {
 	const struct pd_saving *saving = &part->frame->saving;
+	const struct pd_saving_counter *counter;
 
-	/* The pinned counters have the highest count, so they lead @order. */
-	for (u32 rank = 0; rank < saving->used; rank++) {
-		const struct pd_saving_counter *twin = NULL, *counter;
+	for (u32 i = 0; (counter = pd_saving_pinned(saving, i)); i++) {
+		const struct pd_saving_counter *twin = NULL;
 		struct pd_top_item item = {};
 		u32 most = 0;
 
-		counter = &saving->counters[saving->order[rank]];
-		if (!counter->left)
-			break;
 		if (other)
 			twin = pd_saving_find(&other->frame->saving,
 					      &counter->flow, counter->hash,
@@ -123,8 +120,10 @@ static void pd_top_of_part(const struct pd_part *part,
 			pd_part_collect(other, twin, &item.count);
 		else
 			item.count.high += most;
-		if (!item.count.low)
+		if (!item.count.low) {
+			top->floor = max(top->floor, item.count.high);
 			continue;
+		}
 		item.flow = counter->flow;
 		item.hash = counter->hash;
 		pd_top_offer(top, &item);
@@ -139,18 +138,14 @@ static void pd_top_of_frames(const struct pd_sketch *sketch,
 	u32 len;
 
 	pd_span_locate(sketch, span, &extent);
-	if (extent.least == pd_sketch_total(sketch) &&
-	    sketch->totals.used < PD_TOTALS_FLOWS) {
-		pd_top_of_totals(sketch, top);
-		return;
-	}
 	len = pd_ages_split(sketch, extent.outer, parts);
 	top->packets.low = extent.least;
 	top->packets.high = extent.most;
 	top->packets.estimate = (top->packets.low + top->packets.high) / 2;
 
-	/* What a flow can have without an overflow. */
-	top->floor = (u64)len * (sketch->history.step - 1);
+	/* A flow with no pinned counter; there is none until totals fill. */
+	if (pd_totals_full(&sketch->totals))
+		top->floor = (u64)len * (sketch->history.step - 1);
 	for (u32 i = 0; i < len; i++)
 		pd_part_tally(&parts[i]);
 	for (u32 i = 0; i < len; i++)

@@ -1,19 +1,21 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * Counts since the start, by filtered Space Saving (Homem and Carvalho). The
- * first PD_TOTALS_FLOWS flows get an entry and are exact. Later ones share
+ * first @capacity flows get an entry and are exact. Later ones share
  * cells, each an upper bound for every flow without an entry that hashes to
  * it, until a cell grows enough to take the place of a lighter entry.
  */
 #ifndef _PD_TOTALS_H
 #define _PD_TOTALS_H
 
+#include <linux/log2.h>
+
 #include "arena.h"
 #include "sketch.h"
 
-#define PD_TOTALS_FLOWS 8192
-#define PD_TOTALS_CELLS (2 * PD_TOTALS_FLOWS)
-#define PD_TOTALS_BUCKETS (8 * PD_TOTALS_FLOWS)
+/* Fewer entries suit the cache better, and a coarse sketch should be cheap. */
+#define PD_TOTALS_MIN_FLOWS 4096
+#define PD_TOTALS_MAX_FLOWS 8192
 
 /* One cache line, and all that a packet of a busy flow has to look up. */
 struct pd_total {
@@ -27,64 +29,91 @@ struct pd_total {
 
 struct pd_total_origin {
 	u64 prior; /* the most packets it had before it got the entry */
+	u64 frame; /* the caller's: the one in which it got the entry */
 	u32 hash;
 };
 
 /* Entries count from 1, so that 0 ends a chain. */
+struct pd_totals_bucket {
+	u16 head;
+	u16 marks; /* a bit for each flow in the chain, by its hash */
+};
+
 struct pd_totals {
-	u16 *buckets;
+	struct pd_totals_bucket *buckets;
 	struct pd_total *entries;
 	struct pd_total_origin *origins;
 	u64 *cells;
 	u64 bar; /* what a cell must reach to compete for an entry */
-	u32 used;
+	u32 bucket_mask, cell_mask;
+	u32 used, capacity;
 	u32 hand; /* the entry that was last challenged */
 };
 
-void pd_totals_init(struct pd_totals *totals, struct pd_arena *arena);
-void pd_totals_admit(struct pd_totals *totals, const struct pd_flow *flow,
-		     u32 hash);
+/* A window of many @blocks gets the greater number of entries. */
+void pd_totals_init(struct pd_totals *totals, struct pd_arena *arena,
+		    u32 blocks);
 
-static __always_inline u16 *pd_totals_bucket(const struct pd_totals *totals,
-					     u32 hash)
+/*
+ * For a packet of a flow that has no entry: returns the entry to hand to
+ * pd_totals_admit(), or 0 having counted the packet in its cell.
+ */
+u32 pd_totals_challenge(struct pd_totals *totals, u32 hash);
+/* Evicts any flow in entry @i, and gives it to this one with a count of 0. */
+void pd_totals_admit(struct pd_totals *totals, u32 i,
+		     const struct pd_flow *flow, u32 hash);
+
+static inline bool pd_totals_full(const struct pd_totals *totals)
 {
-	return &totals->buckets[hash % PD_TOTALS_BUCKETS];
+	return totals->used == totals->capacity;
+}
+
+static __always_inline u32 pd_totals_mark(u32 hash)
+{
+	return hash >> 28;
+}
+
+static __always_inline struct pd_totals_bucket *
+pd_totals_bucket(const struct pd_totals *totals, u32 hash)
+{
+	return &totals->buckets[hash & totals->bucket_mask];
 }
 
 static __always_inline u64 *pd_totals_cell(const struct pd_totals *totals,
 					   u32 hash)
 {
-	return &totals->cells[hash / PD_TOTALS_BUCKETS % PD_TOTALS_CELLS];
+	return &totals->cells[hash & totals->cell_mask];
+}
+
+/* Unlike pd_flow_equal() this stops early, which takes fewer registers. */
+static __always_inline bool pd_totals_holds(const struct pd_total *total,
+					    const struct pd_flow *flow)
+{
+	const struct pd_flow *held = &total->flow;
+
+	return likely(pd_flow_word(held, 0) == pd_flow_word(flow, 0)) &&
+	       likely(pd_flow_word(held, 4) == pd_flow_word(flow, 4)) &&
+	       likely(pd_flow_word(held, 2) == pd_flow_word(flow, 2)) &&
+	       likely(pd_flow_word(held, 1) == pd_flow_word(flow, 1)) &&
+	       likely(pd_flow_word(held, 3) == pd_flow_word(flow, 3));
 }
 
 static __always_inline struct pd_total *
 pd_totals_find(const struct pd_totals *totals, const struct pd_flow *flow,
 	       u32 hash)
 {
-	for (u32 i = *pd_totals_bucket(totals, hash); i;
+	for (u32 i = pd_totals_bucket(totals, hash)->head; i;
 	     i = totals->entries[i].next)
-		if (likely(pd_flow_equal(&totals->entries[i].flow, flow)))
+		if (pd_totals_holds(&totals->entries[i], flow))
 			return &totals->entries[i];
 	return NULL;
-}
-
-/* Adds a packet of a flow that has no entry. */
-static __always_inline void pd_totals_miss(struct pd_totals *totals,
-					   const struct pd_flow *flow, u32 hash)
-{
-	u64 *cell = pd_totals_cell(totals, hash);
-
-	if (unlikely(*cell >= totals->bar))
-		pd_totals_admit(totals, flow, hash);
-	else
-		++*cell;
 }
 
 /* Only a flow above an even share of all @packets is worth an eviction. */
 static inline void pd_totals_set_bar(struct pd_totals *totals, u64 packets)
 {
-	if (totals->used == PD_TOTALS_FLOWS)
-		totals->bar = packets / PD_TOTALS_FLOWS;
+	if (pd_totals_full(totals))
+		totals->bar = packets >> ilog2(totals->capacity);
 }
 
 void pd_totals_count(const struct pd_totals *totals, const struct pd_flow *flow,

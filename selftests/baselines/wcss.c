@@ -33,6 +33,7 @@ struct wcss {
 	struct wcss_overflow *queue;
 	struct wcss_node *nodes;
 	u32 *buckets;
+	u32 *left; /* of each counter: packets until its next overflow */
 	u64 bytes;
 };
 
@@ -44,7 +45,8 @@ static u64 wcss_lay_out(struct wcss *wcss, void *mem,
 	wcss->window = params->window;
 	wcss->step = params->error / 3 + 1;
 	wcss->blocks = DIV_ROUND_UP(wcss->window, wcss->step);
-	pd_saving_init(&wcss->saving, &arena, wcss->step, wcss->blocks);
+	pd_saving_init(&wcss->saving, &arena, wcss->step, wcss->blocks, 0);
+	wcss->left = pd_arena_take(&arena, wcss->saving.capacity, sizeof(u32));
 	/* A window touches two frames. */
 	wcss->capacity = 2 * wcss->saving.capacity;
 	wcss->queue =
@@ -108,13 +110,18 @@ static void wcss_expire(struct wcss *wcss)
 
 static void wcss_count(struct wcss *wcss, const struct pd_flow *flow, u32 hash)
 {
-	struct pd_saving_counter *counter =
-		pd_saving_add(&wcss->saving, flow, hash);
+	struct pd_saving_counter *counter;
+	bool fresh;
+	u32 *left;
 
-	if (!counter || (counter->left && --counter->left))
+	counter = pd_saving_add(&wcss->saving, flow, hash, &fresh);
+	if (!counter)
 		return;
-	counter->left = wcss->step;
-	wcss_overflow(wcss, flow, hash);
+	left = &wcss->left[pd_saving_key(&wcss->saving, counter)];
+	if (fresh || !--*left) {
+		*left = wcss->step;
+		wcss_overflow(wcss, flow, hash);
+	}
 }
 
 static void wcss_end_block(struct wcss *wcss)
@@ -162,7 +169,9 @@ static int wcss_freq(const void *self, const struct pd_flow *flow, u32 hash,
 	count->estimate = (u64)wcss->step *
 			  wcss->nodes[*wcss_link(wcss, flow, hash)].overflows;
 	if (counter) {
-		count->estimate += wcss->step - counter->left;
+		count->estimate +=
+			wcss->step -
+			wcss->left[pd_saving_key(&wcss->saving, counter)];
 		tail = 0;
 	}
 	count->high = count->estimate + tail + slack;

@@ -25,20 +25,19 @@ FIXTURE_VARIANT(bounds)
 	enum pd_sketch_kind kind;
 };
 
-#define PRODUCT_VARIANT(id, name, k) \
-	FIXTURE_VARIANT_ADD(bounds, id){ &product_estimator, PD_SKETCH_##id };
-#define BASELINE_VARIANT(name)            \
-	FIXTURE_VARIANT_ADD(bounds, name) \
-	{                                 \
-		.ops = &name##_estimator  \
+#define BRACED(...)         \
+	{                   \
+		__VA_ARGS__ \
 	}
+#define VARIANT(name, ...) FIXTURE_VARIANT_ADD(bounds, name) BRACED(__VA_ARGS__)
+#define PRODUCT(id, name, k) VARIANT(id, &product_estimator, PD_SKETCH_##id);
 
-PD_SKETCH_KINDS(PRODUCT_VARIANT)
-BASELINE_VARIANT(wcss);
-BASELINE_VARIANT(raw);
-BASELINE_VARIANT(stream_summary);
-BASELINE_VARIANT(count_min);
-BASELINE_VARIANT(ecm);
+PD_SKETCH_KINDS(PRODUCT)
+VARIANT(wcss, &wcss_estimator);
+VARIANT(raw, &raw_estimator);
+VARIANT(stream_summary, &stream_summary_estimator);
+VARIANT(count_min, &count_min_estimator);
+VARIANT(ecm, &ecm_estimator);
 
 FIXTURE_SETUP(bounds)
 {
@@ -96,8 +95,9 @@ static void check(struct __test_metadata *_metadata,
 struct trial {
 	u32 window, error;
 	enum workload_shape shape;
-	u32 hashes;
+	u32 flows, hashes;
 	u32 frames, checks;
+	bool crowded; /* the totals are full from the start */
 };
 
 static void run(struct __test_metadata *_metadata, FIXTURE_DATA(bounds) * self,
@@ -109,7 +109,9 @@ static void run(struct __test_metadata *_metadata, FIXTURE_DATA(bounds) * self,
 	u32 lead = ops == &product_estimator ? PD_LATEST_PACKETS : 0;
 	const struct workload workload = {
 		.shape = trial->shape,
-		.flows = trial->shape == WORKLOAD_ROUND_ROBIN ? 23 : 500,
+		.flows = trial->shape == WORKLOAD_ROUND_ROBIN ? 23 :
+			 trial->flows			      ?:
+								500,
 		.period = frame,
 		.burst = 2 * step,
 		.seed = trial->window + trial->shape,
@@ -121,6 +123,8 @@ static void run(struct __test_metadata *_metadata, FIXTURE_DATA(bounds) * self,
 	self->estimator = ops->create(&self->params);
 	oracle_init(oracle, &workload, lead + trial->frames * frame,
 		    trial->hashes);
+	if (trial->crowded)
+		oracle_crowd(oracle, lead);
 	oracle_feed(oracle, ops, self->estimator, lead);
 	while (oracle->fed < oracle->len) {
 		u32 count = 1 + workload_random(&oracle->random,
@@ -141,8 +145,13 @@ static void run_shapes(struct __test_metadata *_metadata,
 {
 	trial.frames = FRAMES;
 	trial.checks = CHECKS_PER_FRAME;
-	for (trial.shape = 0; trial.shape < WORKLOAD_SHAPES; trial.shape++)
+	for (trial.shape = 0; trial.shape < WORKLOAD_SHAPES; trial.shape++) {
+		trial.crowded = false;
 		run(_metadata, self, ops, &trial);
+		trial.crowded = true;
+		if (ops == &product_estimator)
+			run(_metadata, self, ops, &trial);
+	}
 }
 
 TEST_F_TIMEOUT(bounds, every_stream, TIMEOUT)
@@ -189,6 +198,22 @@ TEST_F_TIMEOUT(bounds, many_frames, TIMEOUT)
 		.shape = WORKLOAD_RUNS,
 		.frames = 600,
 		.checks = 1,
+	};
+
+	run(_metadata, self, variant->ops, &trial);
+}
+
+/* Flows lose and regain their totals while they hold a counter. */
+TEST_F_TIMEOUT(bounds, more_flows_than_totals, TIMEOUT)
+{
+	const struct trial trial = {
+		.window = 20000,
+		/* RAW would need thousands of instances for less. */
+		.error = variant->ops == &raw_estimator ? 2400 : 24,
+		.shape = WORKLOAD_UNIFORM,
+		.flows = 6000,
+		.frames = FRAMES,
+		.checks = 4 * CHECKS_PER_FRAME,
 	};
 
 	run(_metadata, self, variant->ops, &trial);

@@ -32,6 +32,14 @@ void oracle_uninit(struct oracle *oracle)
 	free(oracle->truth);
 }
 
+void oracle_crowd(struct oracle *oracle, u32 count)
+{
+	for (u32 i = 0; i < count; i++)
+		oracle->numbers[i] = oracle->flows++;
+	free(oracle->truth);
+	oracle->truth = must_calloc(oracle->flows, sizeof(u32));
+}
+
 struct pd_record oracle_record(const struct oracle *oracle, u32 number)
 {
 	struct pd_record record = {};

@@ -21,6 +21,9 @@ void oracle_init(struct oracle *oracle, const struct workload *workload,
 		 u32 len, u32 hashes);
 void oracle_uninit(struct oracle *oracle);
 
+/* Makes the first @count packets flows of their own, to fill the totals. */
+void oracle_crowd(struct oracle *oracle, u32 count);
+
 struct pd_record oracle_record(const struct oracle *oracle, u32 number);
 
 /* Each adds up to @count more packets, in batches of random length. */

@@ -56,7 +56,7 @@ TEST(sizes_are_within_budget)
 {
 	struct pd_sketch_params params = PD_SKETCH_DEFAULTS;
 
-	EXPECT_LE(pd_sketch_size(&params), 10 << 20);
+	EXPECT_LE(pd_sketch_size(&params), 11 << 20);
 	for (; params.kind < PD_SKETCH_KIND_COUNT; params.kind++)
 		EXPECT_EQ(NULL, pd_sketch_check(&params));
 
@@ -69,7 +69,7 @@ TEST(stale_words_never_come_back)
 {
 	u32 words[1000] = {};
 	struct pd_arena arena = { .base = (u8 *)words };
-	struct pd_stamped array;
+	struct pd_stamped array = {};
 
 	pd_stamped_init(&array, &arena, ARRAY_SIZE(words), 2);
 	for (u32 i = 0; i < ARRAY_SIZE(words); i++)
@@ -147,19 +147,21 @@ TEST(space_saving_pins_a_flow_within_one_step)
 	u32 truth[FLOWS] = {};
 	struct oracle oracle;
 
-	pd_saving_init(&saving, &arena, STEP, BLOCKS);
+	pd_saving_init(&saving, &arena, STEP, BLOCKS, 0);
 	arena = (struct pd_arena){ .base = must_calloc(arena.used, 1) };
-	pd_saving_init(&saving, &arena, STEP, BLOCKS);
+	pd_saving_init(&saving, &arena, STEP, BLOCKS, 0);
 	oracle_init(&oracle, &workload, LEN, 1);
 
 	for (u32 i = 0; i < LEN; i++) {
 		u32 number = oracle.numbers[i], most;
 		struct pd_record rec = oracle_record(&oracle, number);
 		const struct pd_saving_counter *counter = NULL;
+		bool fresh = false;
 
 		if (!pd_saving_absorb(&saving, 0))
-			counter = pd_saving_add(&saving, &rec.flow, 0);
+			counter = pd_saving_add(&saving, &rec.flow, 0, &fresh);
 		ASSERT_TRUE(!pinned[number] || counter == pinned[number]);
+		ASSERT_EQ(counter && !pinned[number], counter && fresh);
 		pinned[number] = counter;
 		truth[number]++;
 

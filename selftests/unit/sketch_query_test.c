@@ -12,7 +12,7 @@
 #define WINDOW 12000
 #define ERROR 60
 #define PACKETS (6 * WINDOW)
-#define ROOM (2 * PD_TOTALS_FLOWS)
+#define ROOM (4 * PD_TOTALS_MIN_FLOWS)
 #define TIMEOUT 500
 
 static const struct pd_span all = { .kind = PD_SPAN_ALL };
@@ -117,8 +117,10 @@ static bool advance(FIXTURE_DATA(query) * self)
 
 TEST_F_TIMEOUT(query, top_omits_nothing_above_its_floor, TIMEOUT)
 {
-	for (u32 i = 0; i < 2 * WORKLOAD_SHAPES; i++) {
-		start(self, i / 2, 300, i % 2 ? 128 : 0);
+	for (u32 i = 0; i < 3 * WORKLOAD_SHAPES; i++) {
+		start(self, i / 3, i % 3 ? 6000 : 300, i % 3 == 2 ? 512 : 0);
+		if (i % 3)
+			oracle_crowd(&self->oracle, PD_TOTALS_MIN_FLOWS);
 		while (advance(self)) {
 			struct pd_span span =
 				oracle_pick_span(&self->oracle, WINDOW);
@@ -180,6 +182,8 @@ TEST_F_TIMEOUT(query, times_in_and_out_of_order, TIMEOUT)
 		u32 jitter = jitters[i / WORKLOAD_SHAPES];
 
 		start(self, i % WORKLOAD_SHAPES, 300, 0);
+		if (i % 4 > 1)
+			oracle_crowd(&self->oracle, PD_TOTALS_MIN_FLOWS);
 		set_times(&self->oracle, jitter);
 		while (advance(self)) {
 			struct pd_span span = pick_times(self);
@@ -239,12 +243,12 @@ TEST_F(query, a_span_over_everything_is_exact)
 
 TEST_F_TIMEOUT(query, totals_are_exact_while_flows_fit, TIMEOUT)
 {
-	start(self, WORKLOAD_ROUND_ROBIN, PD_TOTALS_FLOWS, 0);
+	start(self, WORKLOAD_ROUND_ROBIN, PD_TOTALS_MIN_FLOWS, 0);
 	while (advance(self)) {
 		check(_metadata, self, &all, ROOM);
 		ASSERT_EQ(0, self->top.floor + self->widest);
 	}
-	EXPECT_EQ(PD_TOTALS_FLOWS, self->top.len);
+	EXPECT_EQ(PD_TOTALS_MIN_FLOWS, self->top.len);
 }
 
 TEST_F_TIMEOUT(query, totals_hold_when_flows_do_not_fit, TIMEOUT)
@@ -254,7 +258,7 @@ TEST_F_TIMEOUT(query, totals_hold_when_flows_do_not_fit, TIMEOUT)
 		while (advance(self))
 			check(_metadata, self, &all, 100);
 		check(_metadata, self, &all, ROOM);
-		EXPECT_LE(self->top.floor, 4 * PACKETS / PD_TOTALS_FLOWS);
+		EXPECT_LE(self->top.floor, 4 * PACKETS / PD_TOTALS_MIN_FLOWS);
 	}
 }
 
