@@ -2,6 +2,10 @@
 /* The get and report-get commands: a monitor's figures. */
 #include "netlink.h"
 
+/* The longest message of all is a full histogram. */
+static_assert(PD_DELAY_BUCKETS * (3 * NLA_HDRLEN + 2 * sizeof(u64)) + 512 <=
+	      PKTDIFF_MAX_MESSAGE);
+
 struct pd_causes {
 	u32 count;
 	struct pd_cause_count cause[PD_CAUSES];
