@@ -68,7 +68,7 @@ has_sockets()
 
 has_events()
 {
-	[ "$(grep -c '"verdict"' events)" = "$1" ]
+	[ "$(grep -c '"verdict"' heard)" = "$1" ]
 }
 
 # The follower sleeps through more losses than its socket can hold.
@@ -76,7 +76,7 @@ fall_behind()
 {
 	mirror
 	start eth0:in eth1:in --max-delay 1ms --no-shed --snaplen 2000
-	"$PKTDIFF" events m --json >events &
+	"$PKTDIFF" events m --json >heard &
 	follower=$!
 	poll has_sockets $follower 3
 	send frames switch eth0 count=1 first=9999
@@ -93,7 +93,7 @@ follower_catches_up()
 	poll has_events 6001
 	stop
 	wait $follower
-	check "lines" "$(wc -l <events)" = 6001
+	check "lines" "$(wc -l <heard)" = 6001
 }
 
 follower_is_told()
@@ -104,7 +104,7 @@ follower_is_told()
 	stop
 	kill -CONT $follower
 	wait $follower
-	missed=$(figure "$(tail -n 1 events)" '"missed": ?([0-9]+)')
+	missed=$(figure "$(tail -n 1 heard)" '"missed": ?([0-9]+)')
 	check "missed" "$missed" -gt 0
 	has_events $((6001 - missed))
 }

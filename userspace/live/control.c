@@ -114,16 +114,22 @@ static void start_put_filter(struct nlmsghdr *nlh,
 
 static int start_explain(struct live *live, const struct nlattr *options)
 {
-#define FLAG(member, NAME, flag, ...) [PKTDIFF_A_OPTION_##NAME] = (flag),
-	static const char *const flags[] = { PD_OPTIONS(FLAG) };
+#define FLAG(member, NAME, flag, ...) { PKTDIFF_A_OPTION_##NAME, flag },
+	static const struct {
+		u16 type;
+		const char *flag;
+	} flags[] = { PD_OPTIONS(FLAG) };
 #undef FLAG
+	struct attrs sent = attrs_in(options);
 
-	attrs_for_each_nested(attr, options) {
-		if ((const char *)attr == live->request + live->offset)
+	for (size_t i = 0; i < ARRAY_SIZE(flags); i++) {
+		const void *attr = sent.at[flags[i].type];
+
+		if (attr == live->request + live->offset)
 			return link_fail(
 				-EOPNOTSUPP,
 				"the loaded module is too old for %s; leave that out, or upgrade the module and run 'modprobe -r pktdiff'",
-				flags[mnl_attr_get_type(attr)]);
+				flags[i].flag);
 	}
 
 	/* Here ENOENT is not about the monitor's name. */

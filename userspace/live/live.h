@@ -81,7 +81,7 @@ int live_top(struct live *live, const char *name, u32 source,
 	     const struct pd_span *span, struct pd_top *top);
 int live_freq(struct live *live, const char *name, const struct pd_flow *flow,
 	      const struct pd_span *spans, u32 num_spans,
-	      struct pd_count (*counts)[PD_MAX_SOURCES]);
+	      struct pd_count counts[][PD_MAX_SOURCES]);
 
 /* Follow the losses of @mon from its log_next on. */
 int live_events_open(struct live *live, const struct live_monitor *mon,

@@ -12,6 +12,7 @@
 #include "live/link.h"
 
 #define MODULES "/lib/modules/"
+#define LOCKDOWN "/sys/kernel/security/lockdown"
 #define REBUILD \
 	"install this kernel's headers, then run 'dkms autoinstall' or 'make install'"
 
@@ -121,10 +122,8 @@ static int module_forbidden(void)
 			"loading modules is disabled (kernel.modules_disabled); list pktdiff in /etc/modules-load.d and reboot");
 
 	/* Lockdown answers an unsigned module with EPERM. */
-	if (!geteuid() && file_has("/sys/kernel/security/lockdown", "none ["))
-		return module_unsigned();
-	if (!geteuid() &&
-	    file_has("/sys/kernel/security/lockdown", "[confidentiality]"))
+	if (!geteuid() && (file_has(LOCKDOWN, "[integrity]") ||
+			   file_has(LOCKDOWN, "[confidentiality]")))
 		return module_unsigned();
 	return link_fail(
 		-EPERM,

@@ -10,22 +10,20 @@ struct names {
 	size_t count;
 };
 
+static u64 attr_u64_or(const struct nlattr *attr, u64 absent)
+{
+	return attr ? attr_u64(attr) : absent;
+}
+
 /* An option that an older module lacks is at its default. */
 static void parse_options(struct pd_config *config, const struct nlattr *nest)
 {
-	pd_config_defaults(config);
-	attrs_for_each_nested(attr, nest) {
-		switch (mnl_attr_get_type(attr)) {
-#define CASE(member, NAME, ...)                  \
-	case PKTDIFF_A_OPTION_##NAME:            \
-		config->member = attr_u64(attr); \
-		break;
-			PD_OPTIONS(CASE)
-#undef CASE
-		default:
-			break;
-		}
-	}
+	struct attrs a = attrs_in(nest);
+
+#define GET(member, NAME, flag, usual, ...) \
+	config->member = attr_u64_or(a.at[PKTDIFF_A_OPTION_##NAME], usual);
+	PD_OPTIONS(GET)
+#undef GET
 }
 
 static void parse_gauges(struct pd_status *status, const struct nlattr *nest)

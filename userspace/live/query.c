@@ -93,7 +93,7 @@ static int parse_freq(void *ctx, const struct nlmsghdr *nlh)
 
 int live_freq(struct live *live, const char *name, const struct pd_flow *flow,
 	      const struct pd_span *spans, u32 num_spans,
-	      struct pd_count (*counts)[PD_MAX_SOURCES])
+	      struct pd_count counts[][PD_MAX_SOURCES])
 {
 	int err = 0;
 
