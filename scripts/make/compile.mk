@@ -72,7 +72,7 @@ build/asan/pktdiff: build/asan/$(MAIN_SRC:.c=.o) build/asan/libpktdiff.a
 	$(call show,LD)
 	$(Q)$(asan_CC) -pthread -o $@ $^ $(LIBS)
 
-DEPENDENCIES := $(wildcard \
-	$(patsubst %,build/*/%/*/*.d,kmod userspace selftests))
+DEPENDENCIES := $(filter-out build/lint/%,$(wildcard \
+	$(patsubst %,build/*/%/*/*.d,kmod userspace selftests)))
 $(DEPENDENCIES): ;
 include $(DEPENDENCIES)
