@@ -52,7 +52,7 @@
 	X(df, 0)	/* forbid fragmenting, and ignore the path's MTU */    \
 	X(gap, 0)	/* microseconds between packets */		       \
 	X(wait, 0)	/* stay until the sink has this many, or "all" */       \
-	X(seconds, 120)	/* fail if it all takes longer */		       \
+	X(seconds, 100)	/* fail if it all takes longer */		       \
 	/* Frames only. */						       \
 	X(stride, 1)	/* reorder: prime to count */			       \
 	X(omit, 0)	/* withhold the multiples of this */		       \

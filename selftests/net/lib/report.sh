@@ -4,7 +4,7 @@
 #
 # A JSON document becomes the array "report", with keys such as these:
 #
-#	sources.0.seen  causes.unknown  every value, by its path
+#	sources.0.seen  causes.unknown  values by their paths, but no histogram
 #	flows.length    causes.length   the size of every array and object
 #	A.seen          AB.missing      sources and pairs, by their labels
 #	FLOW.unmatched                  flows, by their text
@@ -18,7 +18,8 @@ FLATTEN='
 def flat($key):
 	if type == "object" or type == "array" then
 		"\($key).length\t\(length)",
-		(keys_unsorted[] as $k | .[$k] | flat("\($key).\($k)"))
+		(keys_unsorted[] as $k | select($k != "histogram") |
+			.[$k] | flat("\($key).\($k)"))
 	else
 		"\($key)\t\(tostring | split("\n") | join(" "))"
 	end;
@@ -122,7 +123,27 @@ start()
 	start_as m "$@"
 }
 
+# start_each "NAME [OPTION...]"... -- ARG...: monitors that share a lead-in.
+start_each()
+{
+	local monitors=() pids=() monitor words pid
+
+	while [ "$1" != -- ]; do
+		monitors+=("$1")
+		shift
+	done
+	for monitor in "${monitors[@]}"; do
+		read -ra words <<<"$monitor"
+		start_as "${words[0]}" "${@:2}" "${words[@]:1}" &
+		pids+=($!)
+	done
+	for pid in "${pids[@]}"; do
+		wait "$pid"
+	done
+}
+
 # stop [NAME [OPTION...]]: and load its final report.
+# shellcheck disable=SC2120 # they are optional
 stop()
 {
 	json stop "${1:-m}" --exit-code "${@:2}"
@@ -160,6 +181,12 @@ expect_exact()
 	expect status = $(($1 + $2 > 0))
 }
 
+# expect_flow FLOW LABEL UNMATCHED
+expect_flow()
+{
+	expect "$1.seen_on" = "$2" "$1.unmatched" = "$3"
+}
+
 # expect_jq FILTER: for what the keys cannot say. It must be true of "out".
 expect_jq()
 {
@@ -178,4 +205,14 @@ stat_is()
 		stats[$key]=$value
 	done
 	holds "${stats[$2]}" "$3" "$4"
+}
+
+no_monitors()
+{
+	! compgen -G '/proc/net/pktdiff/*'
+}
+
+has_no_worker()
+{
+	! pgrep -x "pktdiff/$1/0"
 }

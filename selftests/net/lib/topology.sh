@@ -188,6 +188,7 @@ bridged()
 #  switch          r1
 #    eth0 ---> eth0
 #    eth1 ---> eth1
+# shellcheck disable=SC2120 # they are optional
 mirror()
 {
 	local i
@@ -251,6 +252,7 @@ pings()
 }
 
 # exchange [OPTION=VALUE...]: TCP, and UDP each way, over both IP versions.
+# shellcheck disable=SC2120 # they are optional
 exchange()
 {
 	send udp client server "${SERVER[4]}" "$@" + \
@@ -259,4 +261,15 @@ exchange()
 		udp server client "${CLIENT[6]}" "$@" + \
 		tcp client server "${SERVER[4]}" sport=0 + \
 		tcp client server "${SERVER[6]}" sport=0
+}
+
+# flood [OPTION=VALUE...]: from two CPUs. All of it must arrive, undamaged.
+# shellcheck disable=SC2120 # they are optional
+flood()
+{
+	traffic udp client server "${SERVER[4]}" cpu=0 wait=all count=200 \
+		segs=40 "$@" >/dev/null &
+	send udp client server "${SERVER[6]}" cpu=1 wait=all count=3000 \
+		dport=5002 "$@"
+	wait $!
 }

@@ -104,3 +104,29 @@ end_captures()
 	done
 	capturers=() captures=()
 }
+
+# promiscuity DEVICE
+promiscuity()
+{
+	[[ $("${via[@]}" ip -d link show "$1") =~ promiscuity\ ([0-9]+) ]]
+	echo "${BASH_REMATCH[1]}"
+}
+
+# meminfo NAME...: their sum, in KiB.
+meminfo()
+{
+	local lines line sum=0
+
+	mapfile -t lines </proc/meminfo
+	for line in "${lines[@]}"; do
+		[[ $line =~ ^(.*):\ *([0-9]+) ]]
+		[[ " $* " != *" ${BASH_REMATCH[1]} "* ]] ||
+			sum=$((sum + BASH_REMATCH[2]))
+	done
+	echo $sum
+}
+
+is_not_promiscuous()
+{
+	[ "$(promiscuity eth0) $(promiscuity eth1)" = "0 0" ]
+}
