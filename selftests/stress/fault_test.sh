@@ -1,0 +1,159 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# Fail each allocation in turn. KASAN and kmemleak watch the unwinding.
+
+# shellcheck source=selftests/stress/lib.sh
+. "${0%/*}/lib.sh"
+
+KINDS=(/sys/kernel/debug/fail{slab,_page_alloc})
+TINY=(--table 64 --ring 16 --window 256 --epsilon 1/4 --max-delay 50ms)
+
+# Count only allocations with a module on the stack; x86-64 puts modules here.
+aim_at_modules()
+{
+	local kind
+
+	for kind in "${KINDS[@]}"; do
+		echo 0xffffffffa0000000 >"$kind/require-start"
+		echo 0xffffffffff000000 >"$kind/require-end"
+		echo 32 >"$kind/stacktrace-depth"
+		echo N >"$kind/ignore-gfp-wait"
+		echo 0 >"$kind/verbose"
+	done
+	echo N >"${KINDS[1]}/ignore-gfp-highmem"
+	echo 0 >"${KINDS[1]}/min-order"
+}
+
+# fail_nth N COMMAND...: succeeds if it made that many. Sets status.
+fail_nth()
+{
+	local kind left
+
+	for kind in "${KINDS[@]}"; do
+		echo 1 >"$kind/times"
+	done
+	status=0
+	(echo "$1" >/proc/self/fail-nth && exec "${@:2}") >out 2>err ||
+		status=$?
+	for kind in "${KINDS[@]}"; do
+		read -r left <"$kind/times"
+		[ "$left" = 1 ] || return 0
+	done
+	return 1
+}
+
+# each_allocation AFTERWARDS COMMAND...: some failures are survivable.
+each_allocation()
+{
+	local nth=1 failures=0
+
+	while fail_nth $nth "${@:2}"; do
+		echo "allocation $nth: status $status: $(<err)"
+		[ "$status" = 0 ] || failures=$((failures + 1))
+		$1
+		nth=$((nth + 1))
+	done
+	check "status with no fault" "$status" = 0
+	$1
+	echo "# ${*:2:2}: $((nth - 1)) allocations, $failures of them fatal"
+	check "failures" $failures -gt 0
+}
+
+is_clean_error()
+{
+	check "exit status" "$status" = 2
+	check "the error" "$(<err)" '~' $'^[^\n]+$'
+}
+
+after_start()
+{
+	if [ "$status" = 0 ]; then
+		"$PKTDIFF" stop m >/dev/null
+	else
+		is_clean_error
+	fi
+	no_monitors
+	is_not_promiscuous
+}
+
+starting()
+{
+	router
+	aim_at_modules
+	each_allocation after_start "$PKTDIFF" start m eth0 eth1+lo server/eth0 \
+		"${TINY[@]}" --promisc --filter udp --snaplen 64 --workers 2 \
+		--dedup 1ms
+	has_no_worker m
+	still_works
+}
+
+after_query()
+{
+	[ "$status" = 0 ] || is_clean_error
+}
+
+querying()
+{
+	local query
+
+	router
+	rule forward lost "udp dport 5001 $EVERY_10TH" drop
+	start eth0 eth1
+	send udp client server "${SERVER[4]}"
+	poll stat_is m A.pending = 0
+	aim_at_modules
+	for query in show pending top; do
+		each_allocation after_query "$PKTDIFF" $query m
+	done
+	for query in stats flows top pending; do
+		each_allocation : cat /proc/net/pktdiff/m/$query
+	done
+	stop
+	expect_exact "$(counter lost)" 0
+}
+
+after_load()
+{
+	[ "$status" != 0 ] || unload
+	test ! -e /sys/module/pktdiff
+	test ! -e /proc/net/pktdiff
+}
+
+loading()
+{
+	defer modprobe pktdiff
+	unload
+	aim_at_modules
+	each_allocation after_load insmod "$(modinfo -n pktdiff)"
+	modprobe pktdiff
+	router
+	still_works
+}
+
+# A default monitor has too many pages to fail each, so this fails slabs alone.
+loading_with_sources()
+{
+	defer modprobe pktdiff
+	unload
+	nsenter -t 1 -n ip link add fault0 type veth peer fault1
+	defer nsenter -t 1 -n ip link delete fault0
+	aim_at_modules
+	echo 99 >"${KINDS[1]}/min-order"
+	each_allocation after_load insmod "$(modinfo -n pktdiff)" \
+		sources=fault0,fault1
+}
+
+too_much_memory()
+{
+	mirror
+	refused 'memory.*;' start m eth0 eth1 --table 16777216 --ring 4194304
+	no_monitors
+	check "OOM kills" "$(</proc/vmstat)" '~' 'oom_kill 0'
+}
+
+t "each allocation of start" starting
+t "each allocation of a query" querying
+t "each allocation of loading" loading
+t "each allocation of loading with sources=" loading_with_sources
+t "more memory than there is" too_much_memory
+run_tests "$@"
