@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Every option: a row here, and a line in the man page and the completion. */
+/* Every option: a row here, and a paragraph in the man page. */
 #include <string.h>
 
 #include "cli/options.h"
