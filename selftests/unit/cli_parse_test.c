@@ -5,7 +5,6 @@
 #include "report/error.h"
 #include "report/format.h"
 
-#undef ARRAY_SIZE
 #include "kselftest_harness.h"
 
 #define SECOND 1000000000ULL

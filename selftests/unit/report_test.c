@@ -11,7 +11,6 @@
 #include "report/summary.h"
 #include "report/text.h"
 
-#undef ARRAY_SIZE
 #include "kselftest_harness.h"
 
 #define NASTY "a\"b\\c\nd\033[2J\xc2\x9b\xff\xe2\x80\xae"

@@ -155,10 +155,8 @@ static int settle_config(struct options *options)
 		return fail(
 			"--snaplen 0 keeps nothing for --write to save; give a larger one");
 
-	/* An error of one packet already makes a sketch exact. */
 	config->error = min_t(u64, config->window, PD_SKETCH_MAX_WINDOW) *
 			options->epsilon.above / options->epsilon.below;
-	config->error = max_t(u64, config->error, 1);
 
 	problem = pd_config_check(config, buf, sizeof(buf));
 	if (!problem) {

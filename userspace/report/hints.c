@@ -220,7 +220,9 @@ static bool is_doubled(const struct report *report, u32 source)
 		halved += flow->unmatched;
 		flows++;
 	}
-	return flows && within(halved, count[PD_CNT_UNMATCHED], 0.8);
+
+	/* One flow that loses every other packet is as likely to be real. */
+	return flows > 1 && within(halved, count[PD_CNT_UNMATCHED], 0.8);
 }
 
 static bool hint_dedup(struct report *report)
