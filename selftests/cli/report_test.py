@@ -36,7 +36,7 @@ def test_the_verdict_comes_first():
     assert lines[0] == "5 of 150 packets (3.3%) did not make it", lines
     words = " ".join(" ".join(lines).split())
     for part in ["A -> B 100 4 4.0% 100 us 100 us 0 3", "B -> A 50 1 2.0%",
-                 OUT[0].flow() + " A 4 100", "dscp 0 -> 46 (96)",
+                 OUT[0].flow() + " A 4 100", "dscp 96 (0 -> 46)",
                  "blind spots none"]:
         assert part in words, (part, lines)
 

@@ -8,9 +8,9 @@
 #include "kselftest_harness.h"
 
 #define SECOND 1000000000ULL
-#define EACH(item, ...)                                            \
-	for (const char *const *item =                             \
-		     (const char *const[]){ __VA_ARGS__, NULL };   \
+#define EACH(item, ...)                                          \
+	for (const char *const *item =                           \
+		     (const char *const[]){ __VA_ARGS__, NULL }; \
 	     *item; item++)
 
 static u64 duration(const char *text)
@@ -38,8 +38,10 @@ TEST(bad_durations_are_refused)
 {
 	EACH(text, "", "s", "-1s", "1 s", "1x", "1e3", "1.s", "1m30", "nan",
 	     "0x10", "18446744073709551617ns", "106752d", "1s ")
+	{
 		EXPECT_EQ(U64_MAX, duration(*text))
-			TH_LOG("'%s'", *text);
+		TH_LOG("'%s'", *text);
+	}
 }
 
 TEST(a_huge_number_does_not_wrap)
@@ -49,7 +51,7 @@ TEST(a_huge_number_does_not_wrap)
 	EXPECT_FALSE(parse_number("18446744073709551617", &number));
 	EXPECT_EQ(U64_MAX, number);
 	EACH(text, "", "-1", "+1", "1k", " 1", "1.0")
-		EXPECT_TRUE(parse_number(*text, &number));
+	EXPECT_TRUE(parse_number(*text, &number));
 }
 
 /* The seconds are from date -d 2025-03-01T14:02:00Z +%s. */
@@ -60,7 +62,8 @@ TEST(times_follow_rfc_3339)
 
 	EACH(text, "2025-03-01T14:02:00.25Z", "2025-03-01t14:02:00.250z",
 	     "2025-03-01 16:32:00.25+02:30", "2025-02-28T23:02:00.25-15:00",
-	     format_time(want).s) {
+	     format_time(want).s)
+	{
 		ASSERT_FALSE(parse_moment(*text, &moment));
 		EXPECT_FALSE(moment.ago);
 		EXPECT_EQ(want, moment.ns);
@@ -69,8 +72,10 @@ TEST(times_follow_rfc_3339)
 	     "2025-03-00T00:00:00Z", "2025-03-01T24:00:00Z", "2025-03-01",
 	     "2025-03-01T14:02:00", "1969-12-31T23:59:59Z",
 	     "9999-01-01T00:00:00Z", "2025-3-1T14:02:00Z")
+	{
 		EXPECT_TRUE(parse_moment(*text, &moment))
-			TH_LOG("'%s'", *text);
+		TH_LOG("'%s'", *text);
+	}
 	ASSERT_FALSE(parse_moment("30s", &moment));
 	EXPECT_TRUE(moment.ago);
 	EXPECT_EQ(30 * SECOND, moment.ns);
@@ -85,7 +90,7 @@ TEST(ranges_count_from_one)
 	EXPECT_EQ(7, to);
 	EXPECT_FALSE(parse_range("1:1", &from, &to));
 	EACH(text, "0:5", "7:3", "5", ":5", "1:", "1:2:3")
-		EXPECT_TRUE(parse_range(*text, &from, &to));
+	EXPECT_TRUE(parse_range(*text, &from, &to));
 }
 
 TEST(offsets_have_a_sign)
@@ -97,7 +102,7 @@ TEST(offsets_have_a_sign)
 	EXPECT_EQ(2, source);
 	EXPECT_EQ(-20000000, ns);
 	EACH(text, "", "B", "B=", "A=1s", "I=1s", "b=1s", "B=--1s")
-		EXPECT_TRUE(parse_offset(*text, &source, &ns));
+	EXPECT_TRUE(parse_offset(*text, &source, &ns));
 }
 
 TEST(flows_read_as_they_are_printed)
@@ -108,11 +113,12 @@ TEST(flows_read_as_they_are_printed)
 	     "tcp [2001:db8::1]:80 > [2001:db8::2]:65535",
 	     "udp 192.0.2.2:0 > 198.51.100.2:0", "udp 192.0.2.2 > 198.51.100.2",
 	     "icmp 192.0.2.2 > 198.51.100.2", "icmp6 2001:db8::1 > ff02::1",
-	     "ip47 192.0.2.2 > 198.51.100.2", "ether 0x88b5", "ether 0x0000") {
+	     "ip47 192.0.2.2 > 198.51.100.2", "ether 0x88b5", "ether 0x0000")
+	{
 		struct word word;
 
 		ASSERT_FALSE(parse_flow(*text, &flow))
-			TH_LOG("'%s'", *text);
+		TH_LOG("'%s'", *text);
 		word = format_flow(&flow);
 		EXPECT_STREQ(*text, word.s);
 	}
@@ -133,8 +139,10 @@ TEST(malformed_flows_are_refused)
 	     "icmp 1.2.3.4:1 > 1.2.3.5:2", "ip256 1.2.3.4 > 1.2.3.5",
 	     "gre 1.2.3.4 > 1.2.3.5", "icmp 1.2.3.4 > 1.2.3.5 more",
 	     "ether 88b5", "ether 0x", "ether 0x12345")
+	{
 		EXPECT_TRUE(parse_flow(*text, &flow))
-			TH_LOG("'%s'", *text);
+		TH_LOG("'%s'", *text);
+	}
 }
 
 #define PARSE(options, name, ...) \
@@ -142,10 +150,11 @@ TEST(malformed_flows_are_refused)
 
 TEST(options_come_before_or_after_operands)
 {
+	char *words[] = { "--match=nat", "a",  "--ignore", "seq",    "b",
+			  "--no-shed",	 "--", "ping",	   "--json", NULL };
 	struct options o;
 
-	ASSERT_EQ(0, PARSE(&o, watch, "--match=nat", "a", "--ignore", "seq", "b",
-			   "--no-shed", "--", "ping", "--json"));
+	ASSERT_EQ(0, options_parse(&o, &watch_command, words));
 	EXPECT_EQ(2, o.num_operands);
 	EXPECT_STREQ("b", o.operands[1]);
 	EXPECT_EQ(PD_MATCH_NAT, o.config.match);
@@ -183,7 +192,7 @@ TEST(epsilon_is_a_share_of_the_window)
 	ASSERT_EQ(0, PARSE(&o, diff, "a", "--window", "65536"));
 	EXPECT_EQ(16, o.config.error);
 	EACH(text, "0", "1.5", "2/1", "1/0", "0/1", "-0.1", "1/2/3", "")
-		EXPECT_TRUE(parse_epsilon(*text, &share));
+	EXPECT_TRUE(parse_epsilon(*text, &share));
 }
 
 TEST(sketch_words_are_in_the_order_of_their_kinds)
@@ -191,8 +200,9 @@ TEST(sketch_words_are_in_the_order_of_their_kinds)
 	struct options o;
 
 	for (u32 kind = 0; kind < PD_SKETCH_KIND_COUNT; kind++) {
-		ASSERT_EQ(0, PARSE(&o, diff, "a", "--epsilon", "1/16", "--sketch",
-				   (char *)pd_sketch_kind_name(kind)));
+		ASSERT_EQ(0,
+			  PARSE(&o, diff, "a", "--epsilon", "1/16", "--sketch",
+				(char *)pd_sketch_kind_name(kind)));
 		EXPECT_EQ(kind, o.config.sketch);
 	}
 }

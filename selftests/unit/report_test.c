@@ -112,11 +112,16 @@ TEST(exit_status_follows_the_verdicts)
 		u64 matched, sample, shed;
 		int status;
 	} cases[] = {
-		{ PD_CNT_LOCAL, 5, 1, 1, 0 },	 { PD_CNT_IGNORED, 5, 1, 1, 0 },
-		{ PD_CNT_PENDING, 5, 1, 1, 0 },	 { PD_CNT_SKIPPED, 5, 4, 1, 0 },
-		{ PD_CNT_UNMATCHED, 0, 1, 1, 1 }, { PD_CNT_IGNORED, 0, 1, 1, 3 },
-		{ PD_CNT_UNVERIFIED, 5, 1, 1, 3 }, { PD_CNT_OVERFLOW, 5, 1, 1, 3 },
-		{ PD_CNT_SKIPPED, 5, 1, 2, 3 },	 { PD_CNT_SKIPPED, 5, 4, 2, 3 },
+		{ PD_CNT_LOCAL, 5, 1, 1, 0 },
+		{ PD_CNT_IGNORED, 5, 1, 1, 0 },
+		{ PD_CNT_PENDING, 5, 1, 1, 0 },
+		{ PD_CNT_SKIPPED, 5, 4, 1, 0 },
+		{ PD_CNT_UNMATCHED, 0, 1, 1, 1 },
+		{ PD_CNT_IGNORED, 0, 1, 1, 3 },
+		{ PD_CNT_UNVERIFIED, 5, 1, 1, 3 },
+		{ PD_CNT_OVERFLOW, 5, 1, 1, 3 },
+		{ PD_CNT_SKIPPED, 5, 1, 2, 3 },
+		{ PD_CNT_SKIPPED, 5, 4, 2, 3 },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
@@ -126,7 +131,7 @@ TEST(exit_status_follows_the_verdicts)
 		report->config.sample = cases[i].sample;
 		report->status->shed_heavy_peak = cases[i].shed;
 		EXPECT_EQ(cases[i].status, sum_up(report).outcome)
-			TH_LOG("case %zu", i);
+		TH_LOG("case %zu", i);
 		report_destroy(report);
 	}
 }
@@ -194,7 +199,8 @@ TEST_F(live, blind_spots_name_their_remedy)
 	report_finish(self->report);
 	draw(self, text_report);
 	EXPECT_HAS(self->text, "Inconclusive");
-	EXPECT_HAS(self->text, "3 on A met a full ring (overflow); raise --ring");
+	EXPECT_HAS(self->text,
+		   "3 on A met a full ring (overflow); raise --ring");
 	EXPECT_HAS(self->text, "4 on B unverified: the table was full");
 	EXPECT_HAS(self->text, "5 more unverified");
 	EXPECT_HAS(self->text, "B has an XDP program");
@@ -246,9 +252,10 @@ TEST(the_worst_report_fits_one_screen)
 		report_finish(report);
 		text_layout(&page, report, TEXT_ROWS);
 		EXPECT_LE(page.len, TEXT_ROWS);
-		for (size_t line = 0; line < page.len; line++)
+		for (size_t line = 0; line < page.len; line++) {
 			EXPECT_LE(strlen(page.lines[line]), PAGE_COLUMNS)
-				TH_LOG("%s", page.lines[line]);
+			TH_LOG("%s", page.lines[line]);
+		}
 		page_free(&page);
 
 		/* The live screen can be of any height. */
@@ -315,9 +322,9 @@ TEST_F(live, a_cause_adds_up_over_its_locations)
 	EXPECT_HAS(draw(self, print_metrics), "cause=\"IP_INHDR\"} 6\n# HELP");
 }
 
-#define EXPECT_WORD(want, call)           \
-	do {                              \
-		struct word word = call;  \
+#define EXPECT_WORD(want, call)             \
+	do {                                \
+		struct word word = call;    \
 		EXPECT_STREQ(want, word.s); \
 	} while (0)
 

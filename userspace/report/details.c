@@ -116,17 +116,15 @@ void section_rewrites(struct page *page, const struct view *view)
 		struct pd_change changes[PD_CHANGES];
 		bool brief = field->kind == PD_VALUE_NUMBER ||
 			     field->kind == PD_VALUE_VLAN;
+		u32 kinds = brief ? summary_changes(rewrite, changes) : 0;
 
-		if (!rewrite->count)
-			continue;
-		if (brief && summary_changes(rewrite, changes))
-			list_add(&list, ", ", "%s" NBSP "%s" NBSP "(%llu)",
-				 field->name,
+		if (rewrite->count)
+			list_add(&list, ", ", "%s" NBSP "%llu", field->name,
+				 rewrite->count);
+		if (kinds)
+			list_add(&list, NBSP, "(%s%s)",
 				 format_change(field, changes, "->").s,
-				 rewrite->count);
-		else
-			list_add(&list, ", ", "%s" NBSP "(%llu)", field->name,
-				 rewrite->count);
+				 kinds > 1 ? NBSP "..." : "");
 	}
 	put_list(page, "rewritten", list);
 }

@@ -48,16 +48,22 @@ char *xstrdup(const char *text)
 	return xcheck(strdup(text));
 }
 
+char *xvasprintf(const char *fmt, va_list args)
+{
+	char *text;
+
+	return xcheck(vasprintf(&text, fmt, args) < 0 ? NULL : text);
+}
+
 char *xasprintf(const char *fmt, ...)
 {
 	va_list args;
 	char *text;
 
 	va_start(args, fmt);
-	if (vasprintf(&text, fmt, args) < 0)
-		text = NULL;
+	text = xvasprintf(fmt, args);
 	va_end(args);
-	return xcheck(text);
+	return text;
 }
 
 void *xgrow(void *array, size_t count, size_t size)

@@ -5,6 +5,7 @@
 
 #include <linux/compiler.h>
 #include <linux/types.h>
+#include <stdarg.h>
 
 #define EXIT_ERROR 2
 
@@ -25,6 +26,8 @@ void fail_clear(void);
 void *xcalloc(size_t count, size_t size) __attribute__((returns_nonnull));
 char *xstrdup(const char *text) __attribute__((returns_nonnull));
 char *xasprintf(const char *fmt, ...) __printf(1, 2)
+	__attribute__((returns_nonnull));
+char *xvasprintf(const char *fmt, va_list args) __printf(1, 0)
 	__attribute__((returns_nonnull));
 void *xcheck(void *mem) __attribute__((returns_nonnull));
 

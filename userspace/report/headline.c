@@ -90,8 +90,12 @@ void section_verdict(struct page *page, const struct view *view)
 
 void section_hints(struct page *page, const struct view *view)
 {
-	for (size_t i = 0; i < view->report->num_hints; i++)
-		page_wrap(page, NULL, "%s", view->report->notes[i]);
+	for (size_t i = 0; i < view->report->num_hints; i++) {
+		char *hint = escape_terminal(view->report->notes[i]);
+
+		page_wrap(page, NULL, "%s", hint);
+		free(hint);
+	}
 }
 
 /* A long path is best told by its end. */

@@ -138,7 +138,7 @@ static bool hint_decap(struct report *report, bool wall)
 			    wrapped < there / 2 ||
 			    !(wall || within(there, back, 0.5)))
 				continue;
-			report_note(
+			report_hint(
 				report,
 				"Try --decap: what is unmatched on %c is in a tunnel, so this is probably not loss.",
 				report_label(a));
@@ -155,7 +155,7 @@ static bool hint_nat(struct report *report)
 	if (report->config.match == PD_MATCH_NAT ||
 	    !find_echo(report, translated, &echo))
 		return false;
-	report_note(
+	report_hint(
 		report,
 		"Try --match nat: flows on %c reappear on %c with another address or port, so this is probably not loss.",
 		report_label(min(echo.a->source, echo.b->source)),
@@ -183,12 +183,12 @@ static bool hint_same_flows(struct report *report)
 		return false;
 	if (timed && (echo.neither || !(echo.ipid || echo.seq) ||
 		      delays_near_limit(report)))
-		report_note(
+		report_hint(
 			report,
 			"Try a longer --max-delay, or none: %s, as if their copies were over %s apart.",
 			seen, format_duration(limit).s);
 	else if (echo.ipid || echo.seq)
-		report_note(
+		report_hint(
 			report,
 			"Try --ignore ipid,seq: %s, as if a firewall changed those fields.%s",
 			seen,
@@ -230,7 +230,7 @@ static bool hint_dedup(struct report *report)
 	for (u32 i = 0; i < report->sources && !report->config.dedup; i++) {
 		if (!is_doubled(report, i))
 			continue;
-		report_note(
+		report_hint(
 			report,
 			"%c has two packets for each that matched. If it is a mirror port that copies packets twice, try --dedup 1ms.",
 			report_label(i));
@@ -239,7 +239,7 @@ static bool hint_dedup(struct report *report)
 	return false;
 }
 
-bool notes_add_hint(struct report *report)
+void notes_add_hint(struct report *report)
 {
 	struct summary summary;
 	struct echo echo;
@@ -249,17 +249,16 @@ bool notes_add_hint(struct report *report)
 	wall = is_wall(report, &summary);
 	if (report->config.match == PD_MATCH_FRAME &&
 	    (wall || find_echo(report, identical, &echo))) {
-		report_note(
+		report_hint(
 			report,
 			"Try without --match frame: a router changes every frame's addresses and TTL, so this is probably not loss.");
-		return true;
+		return;
 	}
 	if (hint_decap(report, wall) || hint_same_flows(report) ||
 	    hint_nat(report) || hint_dedup(report))
-		return true;
+		return;
 	if (wall)
-		report_note(
+		report_hint(
 			report,
 			"Almost nothing matches in either direction. If the sources do carry the same traffic, try --match nat, --decap, --ignore ipid,seq or --max-delay none.");
-	return wall;
 }

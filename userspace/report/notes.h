@@ -5,8 +5,8 @@
 
 #include "report/report.h"
 
-/* Add one note, and return true, if the result looks like a forgotten flag. */
-bool notes_add_hint(struct report *report);
+/* Add a hint if the result looks like a forgotten flag. */
+void notes_add_hint(struct report *report);
 
 void notes_add_remarks(struct report *report);
 void notes_add_blind_spots(struct report *report);

@@ -6,15 +6,14 @@
 #include "report/error.h"
 #include "report/page.h"
 
-#define FORMAT_ARGS(fmt)                                 \
-	({                                               \
-		va_list __args;                          \
-		char *__text;                            \
-		va_start(__args, fmt);                   \
-		if (vasprintf(&__text, fmt, __args) < 0) \
-			__text = NULL;                   \
-		va_end(__args);                          \
-		(char *)xcheck(__text);                  \
+#define FORMAT_ARGS(fmt)                          \
+	({                                        \
+		va_list __args;                   \
+		char *__text;                     \
+		va_start(__args, fmt);            \
+		__text = xvasprintf(fmt, __args); \
+		va_end(__args);                   \
+		__text;                           \
 	})
 
 void page_line(struct page *page, const char *fmt, ...)

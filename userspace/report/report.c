@@ -65,16 +65,30 @@ int report_add_packet(void *ctx, const struct report_packet *packet)
 	return 0;
 }
 
+static void insert_note(struct report *report, size_t place, const char *fmt,
+			va_list args)
+{
+	*APPEND(report->notes, report->num_notes) = xvasprintf(fmt, args);
+	for (size_t i = report->num_notes - 1; i > place; i--)
+		swap(report->notes[i], report->notes[i - 1]);
+}
+
 void report_note(struct report *report, const char *fmt, ...)
 {
 	va_list args;
-	char *text;
 
 	va_start(args, fmt);
-	if (vasprintf(&text, fmt, args) < 0)
-		text = NULL;
+	insert_note(report, report->num_notes, fmt, args);
 	va_end(args);
-	*APPEND(report->notes, report->num_notes) = xcheck(text);
+}
+
+void report_hint(struct report *report, const char *fmt, ...)
+{
+	va_list args;
+
+	va_start(args, fmt);
+	insert_note(report, report->num_hints++, fmt, args);
+	va_end(args);
 }
 
 static void name_cause(char name[REPORT_CAUSE_SIZE], u32 cause)
@@ -196,12 +210,6 @@ static void tighten(struct report_flow *flow)
 	flow->seen.high = max(flow->seen.high, flow->seen.estimate);
 }
 
-static void move_last_note_to(struct report *report, size_t place)
-{
-	for (size_t i = report->num_notes - 1; i > place; i--)
-		swap(report->notes[i], report->notes[i - 1]);
-}
-
 void report_finish(struct report *report)
 {
 	size_t before;
@@ -213,8 +221,8 @@ void report_finish(struct report *report)
 	report_sort_packets(report);
 	merge_causes(report);
 
-	if (notes_add_hint(report))
-		move_last_note_to(report, report->num_hints++);
+	if (!report->num_hints)
+		notes_add_hint(report);
 	notes_add_remarks(report);
 	before = report->num_notes;
 	notes_add_blind_spots(report);

@@ -81,13 +81,13 @@ struct report {
 	size_t num_packets;
 	char **notes;
 	size_t num_notes;
+	size_t num_hints; /* this many notes, the first, are hints */
+	size_t num_blind; /* and this many, the last, are blind spots */
 
 	bool listed; /* @packets was asked for */
 	u64 unlisted; /* unmatched packets that had left the log by then */
 
 	/* Set by the CLI. */
-	size_t num_hints; /* this many notes, the first, name a missing flag */
-	size_t num_blind; /* and this many, the last, are blind spots */
 	bool has_command;
 	int command_status;
 };
@@ -109,6 +109,9 @@ int report_add_packet(void *ctx, const struct report_packet *packet);
  * shedding, blind spots, hints) is left to report_finish().
  */
 void report_note(struct report *report, const char *fmt, ...) __printf(2, 3);
+
+/* A note that names a missing flag, and so goes next to the verdict. */
+void report_hint(struct report *report, const char *fmt, ...) __printf(2, 3);
 
 /* For files: take flows and causes from @ledger, and seen from @sketches. */
 void report_add_ledger(struct report *report, const struct pd_ledger *ledger,

@@ -48,9 +48,11 @@ static void pair_row(struct page *page, const struct view *view, u32 from,
 	const struct pd_pair *pair = pd_tally_pair(tally, from, to);
 	u64 packets = pair->count + pair->missing;
 
-	/* Without delays, a matched packet has no direction. */
-	if (!pair->count && !pd_tally_pair(tally, to, from)->count)
-		packets += view->summary.matched;
+	/* Without delays to trust, a matched packet has no direction. */
+	if ((!pair->count && !pd_tally_pair(tally, to, from)->count) ||
+	    view->report->source[from].has_offset ||
+	    view->report->source[to].has_offset)
+		packets = view->summary.matched + pair->missing;
 	page_line(page, "  %c -> %c %10s %9s %6s %10s %8s %9s %7s",
 		  report_label(from), report_label(to),
 		  format_count(packets, 10).s, format_count(pair->missing, 9).s,
