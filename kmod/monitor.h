@@ -18,6 +18,9 @@
 #include "match/match.h"
 #include "match/status.h"
 
+/* Fail rather than wake the OOM killer; the refusal says why. */
+#define PD_GFP (GFP_KERNEL | __GFP_NOWARN | __GFP_RETRY_MAYFAIL)
+
 struct pd_source_request {
 	char label[PD_LABEL_SIZE]; /* as the user wrote it */
 	struct net *net; /* the caller holds a reference */
@@ -42,6 +45,10 @@ struct pd_request {
 struct pd_refusal {
 	char text[200];
 };
+
+/* Returns @err. */
+__printf(3, 4) int pd_refuse(struct pd_refusal *why, int err,
+			     const char *format, ...);
 
 struct pd_source {
 	char label[PD_LABEL_SIZE];
@@ -84,7 +91,8 @@ struct pd_monitor {
 	u64 stopped;
 	u64 memory;
 	struct list_head taps; /* under RTNL */
-	struct pd_rings *rings;
+	bool counting; /* not in the lead-in or the grace period */
+	struct pd_lane __percpu *lanes[PD_MAX_SOURCES + 1];
 	struct pd_crew *crew;
 };
 
@@ -117,13 +125,16 @@ void pd_monitor_survey(struct pd_monitor *mon);
 /* "unknown", "duplicate", "NETFILTER_DROP"; a number in @buf if it has none. */
 const char *pd_cause_name(u32 cause, char *buf, size_t size);
 
-int pd_monitor_init(void);
-void pd_monitor_uninit(void);
+bool pd_monitor_pending(struct pd_monitor *mon);
+
+/* params.c */
+u64 pd_params_origin(void);
+int pd_params_apply(void);
 
 /*
  * Hooks. Records carry ktime_get_ns(), which ktime_mono_to_real() converts.
  *
- * pd_procfs_init() runs before pd_monitor_init() and pd_netlink_init() after
+ * pd_procfs_init() runs before pd_registry_init() and pd_netlink_init() after
  * it; they are undone in reverse. No lock that the functions above take is held
  * in pd_procfs_add() and pd_procfs_del(), apart from pd_monitor.control.
  */

@@ -1,0 +1,149 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The kernel's drops, and its names for their reasons. */
+#include <linux/hashtable.h>
+#include <linux/netdevice.h>
+#include <linux/slab.h>
+#include <trace/events/skb.h>
+
+#include "site.h"
+
+#define DEVICE_BITS 10
+
+/*
+ * A dropped skb's dev shares a union and may be no pointer at all. It is never
+ * followed, only looked up among the devices that exist.
+ */
+struct known_device {
+	struct hlist_node node; /* RCU; written under RTNL */
+	const struct net_device *dev;
+	const struct net *net;
+	struct rcu_head rcu;
+};
+
+static DEFINE_READ_MOSTLY_HASHTABLE(devices, DEVICE_BITS);
+static unsigned int listeners; /* under RTNL */
+
+static const char *const reason_names[] = {
+#define PD_REASON(name) [SKB_DROP_REASON_##name] = #name,
+	DEFINE_DROP_REASON(PD_REASON, PD_REASON)
+#undef PD_REASON
+};
+
+const char *pd_cause_name(u32 cause, char *buf, size_t size)
+{
+	u32 reason = cause - PD_CAUSE_KERNEL;
+
+	if (cause < PD_CAUSE_KERNEL)
+		return cause == PD_CAUSE_DUPLICATE ? "duplicate" : "unknown";
+	if (reason < ARRAY_SIZE(reason_names) && reason_names[reason])
+		return reason_names[reason];
+	snprintf(buf, size, "REASON_%#x", reason);
+	return buf;
+}
+
+static struct hlist_head *devices_of(const struct net_device *dev)
+{
+	return &devices[hash_ptr(dev, DEVICE_BITS)];
+}
+
+static void dropped(const struct sk_buff *skb, void *location, u32 reason)
+{
+	const struct known_device *known;
+
+	rcu_read_lock();
+	hlist_for_each_entry_rcu(known, devices_of(skb->dev), node) {
+		if (known->dev == skb->dev) {
+			pd_sites_note_drop(known->net, skb,
+					   PD_CAUSE_KERNEL + reason, location);
+			break;
+		}
+	}
+	rcu_read_unlock();
+}
+
+static void probe_drop(void *unused, struct sk_buff *skb, void *location,
+		       enum skb_drop_reason reason)
+{
+	dropped(skb, location, reason);
+}
+
+static void probe_drop_with_socket(void *unused, struct sk_buff *skb,
+				   void *location, enum skb_drop_reason reason,
+				   struct sock *rx_sk)
+{
+	dropped(skb, location, reason);
+}
+
+/* Later kernels give the tracepoint one argument more. */
+#define PROBE                                                            \
+	__builtin_choose_expr(                                           \
+		__same_type(&register_trace_kfree_skb,                   \
+			    (int (*)(typeof(&probe_drop), void *))NULL), \
+		probe_drop, probe_drop_with_socket)
+
+/* A kernel without tracepoints gives verdicts all the same, with no causes. */
+int pd_drops_get(void)
+{
+	int err = 0;
+
+	if (!listeners && IS_ENABLED(CONFIG_TRACEPOINTS))
+		err = register_trace_kfree_skb(PROBE, NULL);
+	listeners += !err;
+	return err;
+}
+
+void pd_drops_put(void)
+{
+	if (!--listeners)
+		unregister_trace_kfree_skb(PROBE, NULL);
+}
+
+/* Without memory, a device's drops merely have no cause. */
+static void remember(const struct net_device *dev)
+{
+	struct known_device *known = kmalloc(sizeof(*known), PD_GFP);
+
+	if (!known)
+		return;
+	known->dev = dev;
+	known->net = dev_net(dev);
+	hlist_add_head_rcu(&known->node, devices_of(dev));
+}
+
+static void forget(const struct net_device *dev)
+{
+	struct known_device *known;
+
+	hlist_for_each_entry(known, devices_of(dev), node) {
+		if (known->dev == dev) {
+			hlist_del_rcu(&known->node);
+			kfree_rcu(known, rcu);
+			return;
+		}
+	}
+}
+
+/* The core replays both events for existing devices, at load and unload. */
+static int device_event(struct notifier_block *block, unsigned long event,
+			void *info)
+{
+	if (event == NETDEV_REGISTER)
+		remember(netdev_notifier_info_to_dev(info));
+	else if (event == NETDEV_UNREGISTER)
+		forget(netdev_notifier_info_to_dev(info));
+	return NOTIFY_DONE;
+}
+
+static struct notifier_block device_notifier = {
+	.notifier_call = device_event,
+};
+
+int __init pd_drops_init(void)
+{
+	return register_netdevice_notifier(&device_notifier);
+}
+
+void pd_drops_uninit(void)
+{
+	unregister_netdevice_notifier(&device_notifier);
+}
