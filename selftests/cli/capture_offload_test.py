@@ -1,0 +1,234 @@
+#!/usr/bin/python3 -B
+# SPDX-License-Identifier: GPL-2.0
+"""Aggregates count as the wire packets that they were made from."""
+
+import itertools
+import os
+import random
+from dataclasses import dataclass
+
+from captures.formats import MS, START, US, pcap
+from captures.harness import diff, main, same, tshark
+from captures.packets import (ACK, PSH, SYN, TCP, UDP, V4, V6, ether, ip, tcp,
+                              tunnel, udp)
+from captures.traffic import framed, lossy
+
+SEEDS = int(os.environ.get("PKTDIFF_SEEDS", 1))
+
+
+@dataclass
+class Stream:
+    """Bursts of segments, each ending in a short one, as a sender writes."""
+
+    proto: int = TCP
+    hosts: tuple = V4
+    size: int = 1448
+    handshake: bool = False
+    fixed_id: bool = False
+    zeros: bool = False
+    longest: int = 20
+    bursts: int = 12
+    port: int = 4000
+    seed: int = 0
+
+    def __post_init__(self):
+        self.rng = random.Random(self.seed)
+        self.segments = []
+        offset = 0
+        for burst in range(self.bursts):
+            full = self.rng.randint(self.longest // 2, self.longest)
+            for size in [self.size] * full + [self.rng.randint(1, self.size)]:
+                data = bytes(size) if self.zeros else self.rng.randbytes(size)
+                self.segments.append((burst, offset, data))
+                offset += size
+
+    def choose_losses(self, count=5):
+        return set(self.rng.sample(range(len(self.segments)), count))
+
+    def groups(self, most, lost):
+        group, limit = [], 0
+        for index, (burst, _, _) in enumerate(self.segments):
+            if group and (index in lost or len(group) == limit or
+                          burst != self.segments[group[0]][0]):
+                yield group
+                group = []
+            if not group:
+                limit = self.rng.randint((most + 1) // 2, most)
+            if index not in lost:
+                group.append(index)
+        if group:
+            yield group
+
+    def packet(self, group, hosts, shift):
+        burst, offset, _ = self.segments[group[0]]
+        data = b"".join(self.segments[index][2] for index in group)
+        last = self.segments[group[-1] + 1:][:1]
+        ports = (self.port, 80)
+        body = udp(data, ports) if self.proto == UDP else tcp(
+            data, offset - 9000 + shift, ports, stamp=burst,
+            flags=ACK | PSH * (not last or last[0][0] != burst))
+        return ip(self.proto, body, hosts,
+                  65500 + group[0] * (not self.fixed_id))
+
+    def side(self, most, lost=(), delay=0, hosts=None, shift=0,
+             wrap=lambda packet, first: packet):
+        """What a link shows that aggregates up to so many segments."""
+        hosts = hosts or self.hosts
+        capture = [(START + delay + MS + group[0] * 10 * US,
+                    wrap(self.packet(group, hosts, shift), group[0]))
+                   for group in self.groups(most, lost)]
+        if self.handshake:
+            mss = self.size + 12
+            capture[:0] = [
+                (START + delay, ip(TCP, tcp(
+                    b"", 1, (self.port, 80), 0, SYN, mss), hosts)),
+                (START + delay + US, ip(TCP, tcp(
+                    b"", 9, (80, self.port), 2, SYN | ACK, mss), hosts[::-1]))]
+        return framed(capture)
+
+    def check(self, lost, a, b, *flags):
+        report = diff(a, b, "--whole", *flags)
+        total = len(self.segments) + 2 * self.handshake
+        same((report.missing, report.counter("seen")),
+             ({"A>B": len(lost), "B>A": 0}, [total, total - len(lost)]), self)
+        assert "payload" not in report.rewrites
+        return report
+
+
+def each_boundary(*flags, far={}, near={}, **kind):
+    """GSO before the loss, GRO after it, and both."""
+    for seed, (most_a, most_b) in itertools.product(
+            range(SEEDS), ((21, 1), (1, 7), (12, 5))):
+        stream = Stream(seed=seed * 99 + most_b, **kind)
+        lost = stream.choose_losses()
+        stream.check(lost, stream.side(most_a, **near),
+                     stream.side(most_b, lost, 30 * US, **far), *flags)
+
+
+def test_tcp():
+    for hosts, size in itertools.product((V4, V6), (1428, 1211, 524, 8928)):
+        each_boundary(hosts=hosts, size=size)
+
+
+def test_udp():
+    for hosts, size in itertools.product((V4, V6), (1400, 100)):
+        each_boundary(proto=UDP, hosts=hosts, size=size)
+
+
+def test_udp_of_zeros():
+    each_boundary(proto=UDP, size=1200, zeros=True)
+
+
+def test_fixed_ids():
+    each_boundary(fixed_id=True)
+    each_boundary(proto=UDP, size=1200, fixed_id=True)
+
+
+def test_under_nat():
+    for proto in TCP, UDP:
+        each_boundary("--match", "nat", proto=proto,
+                      far={"hosts": ("203.0.113.1", V4[1])})
+
+
+def test_with_sequence_numbers_changed():
+    each_boundary("--ignore", "ipid,seq", far={"shift": 123456})
+
+
+def test_in_tunnels():
+    for kind in "vxlan", "gre":
+        wrapped = {"wrap": lambda p, first: tunnel(kind, p, ident=first)}
+        each_boundary("--decap", size=1398, near=wrapped)
+        each_boundary("--decap", size=1398, far=wrapped)
+        each_boundary(size=1398, near=wrapped, far=wrapped)
+
+
+def test_big_tcp():
+    for hosts in V4, V6:
+        stream = Stream(hosts=hosts, size=1428, longest=120, bursts=3)
+        lost = stream.choose_losses()
+        stream.check(lost, stream.side(150), stream.side(1, lost))
+
+
+def test_the_same_aggregates_on_both_sides():
+    """One is lost whole, so only the handshake or the IDs can count it."""
+    for kind in ({"hosts": V6, "size": 1111, "handshake": True},
+                 {"size": 1368}, {"size": 500, "longest": 1, "handshake": 1}):
+        stream = Stream(**kind)
+        lost = {i for i, s in enumerate(stream.segments) if s[0] == 4}
+        a, b = stream.side(99), stream.side(99, lost)
+        if stream.handshake:
+            stream.check(lost, a, b)
+        same(diff(a, b).missing["A>B"], len(lost))
+
+
+def test_jumbo_frames_are_not_split():
+    for hosts, handshake, size in itertools.product(
+            (V4, V6), (False, True), (8928, 1448 * 6)):
+        stream = Stream(hosts=hosts, size=size, handshake=handshake, bursts=3)
+        lost = stream.choose_losses()
+        stream.check(lost, stream.side(1), stream.side(1, lost))
+
+
+def test_datagrams_that_begin_alike_are_not_segments():
+    a = [(START, ether(ip(UDP, udp(bytes(200)), V6)))]
+    b = [(START, ether(ip(UDP, udp(bytes(100)), V6)))]
+    same(diff(a, b, "--whole").missing, {"A>B": 1, "B>A": 1})
+
+
+def test_a_retransmission_is_no_boundary():
+    def sent(ident, seq, size):
+        return (START + ident * MS,
+                ether(ip(TCP, tcp(bytes(size), seq), ident=ident)))
+
+    again = [sent(2, 0, 400), sent(3, 400, 600)]
+    report = diff([sent(1, 0, 1000), *again], again, "--whole")
+    same(report.missing, {"A>B": 1, "B>A": 0})
+
+
+def test_headers_alone_are_enough_for_tcp():
+    stream = Stream()
+    lost = stream.choose_losses()
+    stream.check(lost, pcap(stream.side(21), snaplen=96), stream.side(3, lost))
+
+
+def test_udp_that_was_cut_short_is_never_loss():
+    for hosts in V4, V6:
+        stream = Stream(proto=UDP, hosts=hosts, size=1200)
+        report = diff(pcap(stream.side(21), snaplen=200), stream.side(1),
+                      "--whole")
+        same(report.missing, {"A>B": 0, "B>A": 0})
+
+
+def test_three_sources():
+    stream = Stream(hosts=V6, size=1300)
+    lost = stream.choose_losses()
+    report = diff(stream.side(21), stream.side(6, delay=30 * US),
+                  stream.side(1, lost, 60 * US), "--whole")
+    same({key: count for key, count in report.missing.items() if count},
+         {"A>C": len(lost), "B>C": len(lost)})
+
+
+def test_many_flows_on_a_slow_path_amid_other_traffic():
+    other = framed(lossy(9000, 10 * US).a)
+    a, b, lost_in_all = list(other), list(other), 0
+    for port in range(12):
+        stream = Stream(proto=(TCP, UDP)[port % 2], size=1000 + port,
+                        hosts=(V4, V6)[port % 4 // 2], port=port, seed=port)
+        lost = stream.choose_losses()
+        lost_in_all += len(lost)
+        a += stream.side((21, 1, 9)[port % 3], delay=70 * MS)
+        b += stream.side((1, 8, 4)[port % 3], lost, 370 * MS)
+    same(diff(sorted(a), sorted(b), "--whole").missing,
+         {"A>B": lost_in_all, "B>A": 0})
+
+
+def test_an_aggregate_is_one_frame_and_written_once():
+    stream = Stream(bursts=3)
+    a, lost = stream.side(99), {1, 2, 4}
+    report = stream.check(lost, a, stream.side(1, lost), "--write", "out")
+    same([(p["frame"], p["length"]) for p in report.json["packets"]],
+         [(1, 1500)] * 3)
+    same(tshark("out", "frame.cap_len"), [[str(len(a[0][1]))]])
+
+
+main(globals())
