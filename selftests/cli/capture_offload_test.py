@@ -131,7 +131,7 @@ def test_under_nat():
 
 
 def test_with_sequence_numbers_changed():
-    each_boundary("--ignore", "ipid,seq", far={"shift": 123456})
+    each_boundary("--ignore", "seq", far={"shift": 123456})
 
 
 def test_in_tunnels():
@@ -158,7 +158,7 @@ def test_the_same_aggregates_on_both_sides():
         a, b = stream.side(99), stream.side(99, lost)
         if stream.handshake:
             stream.check(lost, a, b)
-        same(diff(a, b).missing["A>B"], len(lost))
+        same(diff(a, b, "--whole").missing["A>B"], len(lost))
 
 
 def test_jumbo_frames_are_not_split():

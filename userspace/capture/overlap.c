@@ -2,17 +2,13 @@
 #include <stdlib.h>
 
 #include "overlap.h"
+#include "place.h"
 
 /* Packets in a row that do not overlap, before a chain is given up. */
 #define MAX_MISSES 48
 
 /* Times that a search goes on from a packet that reaches past the last. */
 #define MAX_HOPS 8
-
-#define LEAST_SIZE 8
-#define MAX_SEGMENTS 2048
-#define COMPARED_BYTES 256
-#define TELLING_BYTES 16
 
 struct search {
 	struct overlaps *found;
@@ -38,109 +34,9 @@ static u32 gcd(u32 a, u32 b)
 	return a;
 }
 
-static bool has_id(const struct view *view)
-{
-	return view->pkt.inner_ipv4 && !view->pkt.rules->ignore_ipid;
-}
-
-static s16 id_steps(const struct view *from, const struct view *to)
-{
-	return has_id(from) ? (s16)(to->pkt.inner_id - from->pkt.inner_id) : 0;
-}
-
-static bool same_stream(const struct view *a, const struct view *b)
-{
-	const struct pd_rules *rules = a->pkt.rules;
-
-	return a->tcp == b->tcp && a->pkt.inner_ipv4 == b->pkt.inner_ipv4 &&
-	       a->pkt.stamp == b->pkt.stamp &&
-	       (rules->ignore_seq || a->ack == b->ack) &&
-	       (rules->match == PD_MATCH_NAT ||
-		pd_flow_equal(&a->flow, &b->flow));
-}
-
-/* Could @inner begin @at bytes into @outer? Bytes not kept cannot object. */
-static bool begins_at(const struct view *outer, const struct view *inner,
-		      u32 at)
-{
-	int steps = id_steps(outer, inner);
-	u32 size;
-
-	if (at >= outer->len || steps < 0 || steps > MAX_SEGMENTS)
-		return false;
-	if (steps) {
-		size = at / steps;
-		if (size < LEAST_SIZE || at % steps ||
-		    (at + inner->len < outer->len && inner->len % size))
-			return false;
-	}
-	if (at >= outer->kept)
-		return steps || outer->len > WINDOW_MTU;
-	size = min(min(outer->kept - at, inner->kept), (u32)COMPARED_BYTES);
-	return !memcmp(outer->payload + at, inner->payload, size);
-}
-
-/* Without sequence numbers, only the bytes and the IDs place a packet. */
-static bool place_inside(const struct view *outer, const struct view *inner,
-			 u32 hint, u32 known, u32 *at)
-{
-	u32 steps = max_t(int, id_steps(outer, inner), 0);
-	const u32 guesses[] = { hint, steps * known, steps * inner->len };
-	const u8 *hit;
-
-	for (size_t i = 0; i < ARRAY_SIZE(guesses); i++) {
-		*at = guesses[i];
-		if (begins_at(outer, inner, *at))
-			return true;
-	}
-	if (inner->kept < LEAST_SIZE || outer->kept <= LEAST_SIZE)
-		return false;
-	for (*at = inner->len; !steps && *at < outer->len; *at += inner->len)
-		if (begins_at(outer, inner, *at))
-			return true;
-	if (inner->kept < TELLING_BYTES)
-		return false;
-	hit = memmem(outer->payload + LEAST_SIZE, outer->kept - LEAST_SIZE,
-		     inner->payload, min_t(u32, inner->kept, 64));
-	*at = hit ? hit - outer->payload : 0;
-	return hit && begins_at(outer, inner, *at);
-}
-
-static bool is_telling(const struct view *view)
-{
-	return view->kept >= TELLING_BYTES &&
-	       memcmp(view->payload, view->payload + 1, TELLING_BYTES - 1);
-}
-
-/* Set @delta to where @other begins, from where the search's packet does. */
-static bool place(struct search *search, const struct view *other, s64 *delta)
-{
-	const struct view *view = search->view;
-	u32 at;
-
-	if (view->tcp && !view->pkt.rules->ignore_seq) {
-		*delta = (s32)(other->seq - view->seq);
-		search->proven = true;
-		/* A retransmission has the same numbers, but a later ID. */
-		return *delta<view->len && * delta + other->len> 0 &&
-		       (*delta || !id_steps(view, other));
-	}
-	if (place_inside(view, other, search->cursor, search->known, &at))
-		*delta = at;
-	else if (place_inside(other, view, 0, search->known, &at))
-		*delta = -(s64)at;
-	else
-		return false;
-	search->proven |= max(view->len, other->len) + view->headers >
-				  WINDOW_MTU ||
-			  min(view->len, other->len) == search->known ||
-			  (*delta && is_telling(*delta > 0 ? other : view));
-	return true;
-}
-
 static void weigh_ids(struct overlap_sum *sum, s64 delta, int steps)
 {
-	u32 size = steps && delta % steps == 0 && delta / steps >= LEAST_SIZE ?
+	u32 size = steps && delta % steps == 0 && delta / steps >= PLACE_LEAST_SIZE ?
 			   delta / steps :
 			   0;
 
@@ -152,27 +48,59 @@ static void weigh_ids(struct overlap_sum *sum, s64 delta, int steps)
 	sum->by_id_votes += size == sum->by_id ? 1 : -1;
 }
 
-static void weigh(struct search *search, struct entry *entry,
-		  const struct view *other, s64 delta)
+static bool fits_mtu(const struct view *view, u32 payload)
 {
-	struct overlaps *found = search->found;
-	const struct view *view = search->view;
-	s64 end = delta + other->len;
+	return view->headers + payload <= WINDOW_MTU;
+}
 
+static struct place_hints hints_of(const struct search *search)
+{
+	const struct overlap_sum *sum = &search->found->sum;
+	struct place_hints hints = { search->known, false, search->cursor };
+
+	if (sum->by_id_votes)
+		hints.size = sum->by_id;
+	else if (sum->step && fits_mtu(search->view, sum->step) &&
+		 (!hints.size || sum->step % hints.size))
+		hints.size = sum->step;
+	hints.firm = sum->by_id_votes ||
+		     (sum->step && hints.size && sum->step % hints.size == 0);
+	return hints;
+}
+
+/* Returns false if @other cannot be the same bytes cut differently. */
+static bool weigh(struct search *search, struct entry *entry,
+		  const struct view *other)
+{
+	struct place_hints hints = hints_of(search);
+	const struct view *view = search->view;
+	struct overlaps *found = search->found;
+	struct place place;
+	u32 step;
+	s64 end;
+
+	if (!place_find(view, other, &hints, &place))
+		return false;
+	end = place.delta + other->len;
+	step = gcd(found->sum.step, llabs(place.delta));
+	if (end != view->len)
+		step = gcd(step, min_t(s64, end, view->len));
+	if (step && step < PLACE_LEAST_SIZE)
+		return false;
+
+	found->sum.step = step;
 	found->within[found->count] = end <= view->len;
 	found->entries[found->count++] = entry;
-	found->sum.step = gcd(found->sum.step, llabs(delta));
-	if (end != view->len)
-		found->sum.step =
-			gcd(found->sum.step, min_t(s64, end, view->len));
-	if (delta && has_id(view))
-		weigh_ids(&found->sum, delta, id_steps(view, other));
-
+	if (place.delta && place.has_ids)
+		weigh_ids(&found->sum, place.delta, place.id_steps);
+	search->proven |= place.certain || step == search->known ||
+			  !fits_mtu(view, max(view->len, other->len));
 	search->cursor = min_t(s64, end, view->len);
 	if (end > view->len && end > search->reach) {
 		search->furthest = entry;
 		search->reach = end;
 	}
+	return true;
 }
 
 static bool is_listed(const struct overlaps *found, u32 count,
@@ -204,7 +132,6 @@ static void search_chain(struct search *search, u32 source)
 	       search->cursor < search->view->len &&
 	       (entry = window_follow(search->window, link))) {
 		struct view other;
-		s64 delta;
 
 		link = &entry->chain;
 		if (entry->twins & search->entry->twins ||
@@ -212,11 +139,8 @@ static void search_chain(struct search *search, u32 source)
 		    is_listed(found, before, entry))
 			continue;
 		view_open(&other, entry->item, search->view->pkt.rules);
-		if (!same_stream(search->view, &other) ||
-		    !place(search, &other, &delta))
-			continue;
-		weigh(search, entry, &other, delta);
-		misses = 0;
+		if (weigh(search, entry, &other))
+			misses = 0;
 	}
 }
 
@@ -261,8 +185,7 @@ void overlaps_find(struct overlaps *found, struct window *window,
 	entry = search_from(found, window, entry, view, known);
 	found->direct = found->count;
 	for (u32 hops = 0; entry && hops < MAX_HOPS; hops++) {
-		if (found->sum.by_id || known ||
-		    found->sum.step + view->headers <= WINDOW_MTU)
+		if (found->sum.by_id || known || fits_mtu(view, found->sum.step))
 			break;
 		view_open(&next, entry->item, view->pkt.rules);
 		entry = search_from(found, window, entry, &next, known);

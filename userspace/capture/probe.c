@@ -12,6 +12,7 @@
 #define TABLE_SLOTS (2 * PD_MAX_SOURCES * HEAD_PACKETS)
 #define ENOUGH_COMMON 256
 #define OFFSET_COMMON 64
+#define OFFSET_SPAN NSEC_PER_SEC
 
 /*
  * Traffic that repeats itself looks like an offset. So before one is believed,
@@ -262,11 +263,16 @@ static int compare_copies(const void *left, const void *right)
 static s64 middle_of_first(const struct copy *copies, u32 count)
 {
 	s64 deltas[OFFSET_COMMON];
+	u32 n = 0;
 
-	count = min_t(u32, count, OFFSET_COMMON);
-	for (u32 i = 0; i < count; i++)
-		deltas[i] = copies[i].delta;
-	return clock_middle(deltas, count);
+	for (; n < count && n < OFFSET_COMMON; n++) {
+		/* Later ones have drifted. */
+		if (n >= OFFSET_COMMON / 8 &&
+		    copies[n].time - copies[0].time > OFFSET_SPAN)
+			break;
+		deltas[n] = copies[n].delta;
+	}
+	return clock_middle(deltas, n);
 }
 
 static void judge_pace(const struct copy *copies, u32 count, u64 max_delay,
@@ -277,11 +283,12 @@ static void judge_pace(const struct copy *copies, u32 count, u64 max_delay,
 	double here = late->time - early->time;
 	double there = here + ((double)late->delta - early->delta);
 	double allowed = max_delay + here * CLOCK_MAX_PPM / 1e6;
+	s64 usual = copies[count / 2].delta;
 	u32 strays = 0;
 
 	for (u32 i = 0; i < count; i++) {
 		double stray =
-			(double)copies[i].delta - copies[count / 2].delta;
+			(double)copies[i].delta - (double)usual;
 
 		strays += stray > allowed || stray < -allowed;
 	}

@@ -139,13 +139,19 @@ static u32 size_from_step(const struct sizer_flow *flow,
 
 static u32 size_from_overlaps(const struct sizer_flow *flow,
 			      const struct view *view,
-			      const struct overlap_sum *sum)
+			      const struct overlaps *found)
 {
+	const struct overlap_sum *sum = &found->sum;
+
 	/* One pair of IDs may be a retransmission's, and mean nothing. */
 	if (sum->by_id_votes && divides(sum->by_id, sum->step) &&
 	    (!view->tcp || sum->by_id_votes > 1 || sum->by_id == sum->step ||
 	     (!flow->size && sum->by_id >= LIKELY_SIZE)))
 		return sum->by_id;
+	/* What its other segments showed, one boundary cannot overturn. */
+	for (u32 i = 0; i < found->count; i++)
+		if (divides(found->entries[i]->size, sum->step))
+			return found->entries[i]->size;
 	return size_from_step(flow, view, sum->step);
 }
 
@@ -156,7 +162,7 @@ static u32 count_by_next_id(const struct sizer *sizer, const struct entry *head,
 	const struct window *window = sizer->window;
 	u32 ahead = min_t(u32, window_count(window), 4 * WINDOW_LEAST);
 
-	for (u32 i = 1; view->pkt.inner_ipv4 && i < ahead; i++) {
+	for (u32 i = 1; view->ipv4 && i < ahead; i++) {
 		const struct entry *entry = window_at(window, window->head + i);
 		struct view next;
 
@@ -168,7 +174,7 @@ static u32 count_by_next_id(const struct sizer *sizer, const struct entry *head,
 			continue;
 		if (next.seq != view->seq + view->len)
 			break;
-		return (u16)(next.pkt.inner_id - view->pkt.inner_id);
+		return (u16)(next.id - view->id);
 	}
 	return 0;
 }
@@ -280,7 +286,7 @@ static void size_head(struct sizer *sizer, struct entry *head,
 		bool fixed_id = sum->fixed_id && !sum->by_id;
 
 		if (!sized || !divides(head->size, sum->step))
-			settle(head, size_from_overlaps(&flow, view, sum),
+			settle(head, size_from_overlaps(&flow, view, &sizer->overlaps),
 			       fixed_id || (flow.fixed_id && !sum->by_id));
 		else if (fixed_id)
 			head->flags |= ENTRY_FIXED_ID;

@@ -34,6 +34,9 @@ void view_open(struct view *view, const struct item *item,
 	if (pkt->wrapped && pkt->inner_l4 + 4 <= frame->kept)
 		read_inner_flow(view);
 
+	view->ipv4 = pkt->wrapped ? pkt->inner_ipv4 :
+				    view->flow.family == PD_FAMILY_IPV4;
+	view->id = pkt->wrapped ? pkt->inner_id : view->base.ipid;
 	view->tcp = pkt->proto == IPPROTO_TCP;
 	view->seq = 0;
 	view->ack = 0;

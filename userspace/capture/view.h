@@ -13,7 +13,8 @@ struct view {
 
 	/* These describe the innermost packet. */
 	struct pd_flow flow;
-	bool tcp;
+	bool tcp, ipv4;
+	u16 id;
 	u32 seq, ack;
 	u32 headers; /* bytes of them in a wire packet */
 	const u8 *payload;
