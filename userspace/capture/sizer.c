@@ -13,6 +13,8 @@
 #define JUMBO_MTU 9216
 #define LEAST_MSS 88 /* as Linux allows */
 #define LIKELY_SIZE 500
+#define MAX_AHEAD 512
+#define MAX_PREVIEWS 4
 #define TCP_HEADER 20
 #define MAX_TCP_OPTIONS 40
 
@@ -155,28 +157,62 @@ static u32 size_from_overlaps(const struct sizer_flow *flow,
 	return size_from_step(flow, view, sum->step);
 }
 
-/* TCP steps the IPv4 ID once for each segment. Returns 0 if unknown. */
-static u32 count_by_next_id(const struct sizer *sizer, const struct entry *head,
-			    const struct view *view)
+/* Open @next on the packet that follows entry *@ahead in @view's flow. */
+static struct entry *next_in_flow(const struct sizer *sizer,
+				  const struct view *view, u32 *ahead,
+				  struct view *next)
 {
 	const struct window *window = sizer->window;
-	u32 ahead = min_t(u32, window_count(window), 4 * WINDOW_LEAST);
+	const struct entry *head = window_at(window, window->head);
 
-	for (u32 i = 1; view->ipv4 && i < ahead; i++) {
-		const struct entry *entry = window_at(window, window->head + i);
-		struct view next;
+	while (++*ahead < min_t(u32, window_count(window), MAX_AHEAD)) {
+		struct entry *entry = window_at(window, window->head + *ahead);
 
 		if (entry->source != head->source ||
 		    entry->item->rec.flow_hash != head->item->rec.flow_hash)
 			continue;
-		view_open(&next, entry->item, sizer->rules);
-		if (!pd_flow_equal(&next.flow, &view->flow))
-			continue;
-		if (next.seq != view->seq + view->len)
-			break;
-		return (u16)(next.id - view->id);
+		view_open(next, entry->item, sizer->rules);
+		if (pd_flow_equal(&next->flow, &view->flow))
+			return entry;
 	}
-	return 0;
+	return NULL;
+}
+
+/* TCP steps the IPv4 ID once for each segment. Returns 0 if unknown. */
+static u32 count_by_next_id(const struct sizer *sizer, const struct view *view)
+{
+	struct view next;
+	u32 ahead = 0;
+
+	if (!view->ipv4 || !next_in_flow(sizer, view, &ahead, &next) ||
+	    next.seq != view->seq + view->len)
+		return 0;
+	return (u16)(next.id - view->id);
+}
+
+/* A flow's first aggregate may show little, so ask the next few. */
+static void preview(struct sizer *sizer, struct sizer_flow *flow,
+		    const struct view *view)
+{
+	const struct overlap_sum *sum = &sizer->overlaps.sum;
+	struct entry *entry;
+	struct view next;
+	u32 ahead = 0;
+
+	for (u32 tries = 0; tries < MAX_PREVIEWS && !flow->size; tries++) {
+		u32 size;
+
+		entry = next_in_flow(sizer, view, &ahead, &next);
+		if (!entry)
+			return;
+		overlaps_find(&sizer->overlaps, sizer->window, entry, &next, 0);
+		if (!sum->step)
+			continue;
+		size = size_from_overlaps(flow, &next, &sizer->overlaps);
+		if (sum->by_id_votes || wire_length(view, size) <= WINDOW_MTU)
+			flow->size = size;
+		flow->fixed_id |= sum->fixed_id && !sum->by_id;
+	}
 }
 
 static bool gives(const struct view *view, u32 size, u32 count)
@@ -198,7 +234,7 @@ static u32 size_from_count(const struct view *view, u32 offered, u32 count)
 }
 
 static u32 guess_tcp(struct sizer *sizer, const struct sizer_flow *flow,
-		     const struct entry *head, const struct view *view)
+		     const struct view *view)
 {
 	u32 length = wire_length(view, view->len);
 	u32 size = handshake_size(flow, view);
@@ -208,7 +244,7 @@ static u32 guess_tcp(struct sizer *sizer, const struct sizer_flow *flow,
 		return size;
 	if (view->len <= flow->plain)
 		return 0;
-	count = count_by_next_id(sizer, head, view);
+	count = count_by_next_id(sizer, view);
 	if (count == 1 && !size && length <= JUMBO_MTU)
 		claim_flow(sizer, &view->flow)->plain = view->len;
 	if (count > 1)
@@ -224,13 +260,15 @@ static u32 guess_tcp(struct sizer *sizer, const struct sizer_flow *flow,
 
 /* For a packet that no other source cuts differently. */
 static u32 size_alone(struct sizer *sizer, const struct sizer_flow *flow,
-		      const struct entry *head, const struct view *view)
+		      const struct view *view)
 {
 	u32 length = wire_length(view, view->len);
 
 	if (view->tcp)
-		return flow->size ?: guess_tcp(sizer, flow, head, view);
-	if (length > WINDOW_MTU || divides(flow->size, view->len))
+		return flow->size ?: guess_tcp(sizer, flow, view);
+	/* A datagram a little longer than the flow's segments is just that. */
+	if (length > WINDOW_MTU ||
+	    wire_length(view, 2 * flow->size) <= WINDOW_MTU)
 		return flow->size;
 	return 0;
 }
@@ -280,6 +318,9 @@ static void size_head(struct sizer *sizer, struct entry *head,
 	const struct overlap_sum *sum = &sizer->overlaps.sum;
 	bool sized = head->flags & ENTRY_SIZED;
 
+	if (!sized && head->twins != sizer->window->all &&
+	    wire_length(view, view->len) > WINDOW_MTU)
+		preview(sizer, &flow, view);
 	overlaps_find(&sizer->overlaps, sizer->window, head, view,
 		      sized ? head->size : flow.size);
 	if (sum->step) {
@@ -292,7 +333,7 @@ static void size_head(struct sizer *sizer, struct entry *head,
 			head->flags |= ENTRY_FIXED_ID;
 		learn(sizer, head, view);
 	} else if (!sized) {
-		settle(head, size_alone(sizer, &flow, head, view),
+		settle(head, size_alone(sizer, &flow, view),
 		       flow.fixed_id);
 		sizer->unsplit += !head->size &&
 				  wire_length(view, view->len) > JUMBO_MTU;

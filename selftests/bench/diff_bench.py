@@ -1,0 +1,155 @@
+#!/usr/bin/python3 -B
+# SPDX-License-Identifier: GPL-2.0
+"""pktdiff diff beside tools that only copy or only compare the same files.
+
+Each time is the best of several runs, taken in turn, with the files in the
+page cache. PKTDIFF_PACKETS and PKTDIFF_RUNS change the size and the runs.
+"""
+
+import json
+import os
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from struct import pack_into
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "cli"))
+from captures import formats, packets  # noqa: E402
+
+PKTDIFF = os.path.abspath(os.environ.get("PKTDIFF", "build/pktdiff"))
+PACKETS = int(os.environ.get("PKTDIFF_PACKETS", 2_000_000))
+RUNS = int(os.environ.get("PKTDIFF_RUNS", 5))
+GAP = 10 * formats.US  # 100,000 packets a second
+LOSE_ONE_IN = 1000
+RECORD, IP, TRANSPORT = 16, 30, 50  # offsets in a pcap record
+IMIX = (60,) * 7 + (590,) * 4 + (1514,)
+
+
+@dataclass
+class Case:
+    name: str
+    count: int = PACKETS
+    sizes: tuple = (128,)
+    flows: int = 1000
+    delay: int = 50 * formats.US
+    routed: bool = True
+
+    def template(self, flow: int, size: int) -> bytearray:
+        """Even flows are TCP and odd ones UDP."""
+        data = random.Random(flow).randbytes(size)
+        ports = (1024 + flow, 443)
+        proto, body = ((packets.UDP, packets.udp(data[42:], ports))
+                       if flow % 2 else
+                       (packets.TCP, packets.tcp(data[54:], 0, ports)))
+        return bytearray(formats.pcap_record(
+            0, packets.ether(packets.ip(proto, body))))
+
+    def write(self) -> int:
+        """Make the files a and b, and return how many packets b lacks."""
+        rng = random.Random(1)
+        shapes = [self.template(flow, self.sizes[flow % len(self.sizes)])
+                  for flow in range(self.flows)]
+        lost = 0
+        with open("a", "wb") as a, open("b", "wb") as b:
+            a.write(formats.pcap_header())
+            b.write(formats.pcap_header())
+            for i, shape in enumerate(rng.choices(shapes, k=self.count)):
+                micros = (formats.START + i * GAP) // formats.US
+                pack_into("<II", shape, 0, *divmod(micros, 10**6))
+                pack_into("!HHB", shape, IP + 4, i & 0xffff, 0, 64)
+                pack_into("!I", shape, TRANSPORT + 8, i)
+                a.write(shape)
+                if self.routed and i % LOSE_ONE_IN == LOSE_ONE_IN // 2:
+                    lost += 1
+                    continue
+                micros += self.delay // formats.US
+                pack_into("<II", shape, 0, *divmod(micros, 10**6))
+                shape[IP + 8] -= self.routed
+                b.write(shape)
+        return lost
+
+
+@dataclass
+class Cost:
+    wall: float
+    cpu: float
+    mib: float
+
+
+def measure(commands: list[list[str]]) -> Cost:
+    """GNU time reports the memory, as a fork of Python would count ours."""
+    before, start = os.times(), time.perf_counter()
+    for command in commands:
+        done = subprocess.run(["/usr/bin/time", "-f", "%M", *command],
+                              stdout=subprocess.DEVNULL,
+                              stderr=subprocess.PIPE)
+        assert done.returncode == 0 or (done.returncode == 1 and
+                                        command[0] == PKTDIFF), done
+    wall, after = time.perf_counter() - start, os.times()
+    return Cost(wall, sum(after[2:4]) - sum(before[2:4]),
+                int(done.stderr.split()[-1]) / 1024)
+
+
+def race(case: Case) -> dict[str, Cost]:
+    lost = case.write()
+    os.sync()
+    report = json.loads(subprocess.run(
+        [PKTDIFF, "diff", "a", "b", "--json"], capture_output=True).stdout)
+    missing = [pair["missing"] for pair in report["pairs"]]
+    assert missing == [lost, 0], f"{case.name}: {missing}, not {lost}"
+
+    rivals = {
+        "pktdiff": [[PKTDIFF, "diff", "a", "b"]],
+        "tcpdump": [["tcpdump", "-r", name, "-w", "/dev/null"]
+                    for name in "ab"],
+    }
+    if not case.routed:
+        rivals["tracediff"] = [["tracediff", "pcapfile:a", "pcapfile:b"]]
+    runs = [{name: measure(commands) for name, commands in rivals.items()}
+            for _ in range(RUNS)]
+    best = {name: min((run[name] for run in runs), key=lambda c: c.wall)
+            for name in rivals}
+    for name, cost in best.items():
+        print(f"{case.name:<28} {name:<10} {cost.wall:7.3f} s "
+              f"{cost.cpu:6.2f} s CPU {cost.mib:6.1f} MiB", flush=True)
+    return best
+
+
+def main() -> None:
+    base = race(Case("128 bytes"))
+    mixed = race(Case("IMIX", sizes=IMIX))
+    bridged = race(Case("128 bytes, identical frames", routed=False))
+    tenth = race(Case("a tenth of the packets", PACKETS // 10))["pktdiff"]
+    flows = race(Case("10 times the flows", flows=10000))["pktdiff"]
+    slow = race(Case("1,000 pending", delay=1000 * GAP))["pktdiff"]
+    slower = race(Case("10,000 pending", delay=10000 * GAP))["pktdiff"]
+    ours = base["pktdiff"]
+
+    print(f"\n{PACKETS} packets a file")
+    for what, figure, target in (
+        ("time / tcpdump's, 128 bytes",
+         ours.wall / base["tcpdump"].wall, "at most 1.0"),
+        ("time / tcpdump's, IMIX",
+         mixed["pktdiff"].wall / mixed["tcpdump"].wall, "at most 1.0"),
+        ("time / tracediff's",
+         bridged["pktdiff"].wall / bridged["tracediff"].wall, "at most 1.5"),
+        ("time at 10 times the flows", flows.wall / ours.wall, "at most 1.3"),
+        ("time at 10 times the pending", slower.wall / slow.wall,
+         "at most 1.3"),
+        ("time at 10 times the packets", ours.wall / tenth.wall, "about 10"),
+        ("memory at 10 times the packets", ours.mib / tenth.mib, "about 1"),
+        ("peak MiB", max(cost.mib for cost in
+                         (ours, mixed["pktdiff"], flows, slower)),
+         "under 128"),
+    ):
+        print(f"{what:<32} {figure:7.2f}   target: {target}")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as directory:
+        os.chdir(directory)
+        main()
