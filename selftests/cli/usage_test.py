@@ -1,7 +1,9 @@
 #!/usr/bin/python3 -B
 # SPDX-License-Identifier: GPL-2.0
 """The command line: refusals, and that every option is documented."""
+import os
 import re
+import signal
 import subprocess
 
 from ktap import PKTDIFF, TOP, main, refused, run
@@ -139,6 +141,12 @@ def test_an_error_is_one_plain_line():
 def test_lost_output_is_an_error():
     with open("/dev/full", "w") as full:
         refused(["standard output"], "--help", stdout=full)
+
+
+def test_a_reader_that_has_gone_is_no_error():
+    reader, writer = os.pipe()
+    os.close(reader)
+    assert not run("--help", stdout=writer, status=(-signal.SIGPIPE,)).stderr
 
 
 main(globals())

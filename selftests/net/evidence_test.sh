@@ -24,17 +24,17 @@ packets_in()
 # follow ARG...: events, in the background. It opens its file once subscribed.
 follow()
 {
-	"$PKTDIFF" events m --write events.pcapng "$@" >events 2>events.err &
+	"$PKTDIFF" events m --write events.pcapng "$@" >told &
 	follower=$!
 	poll test -s events.pcapng
 }
 
 watch_write()
 {
-	local began=$EPOCHSECONDS name time comment
+	local began=$EPOCHSECONDS name time len kept id comment
 
 	lossy_router
-	capture eth1 passed.pcap
+	capture eth1 through.pcap
 	json watch eth0 eth1 "${SMALL[@]}" --list --write lost.pcapng \
 		--snaplen 60 -- "${SEND[@]}"
 	expect status = 1 command_status = 0 packets.length = "$(counter lost)" \
@@ -45,14 +45,14 @@ watch_write()
 	tshark -nr lost.pcapng -T fields -e frame.interface_name \
 		-e frame.time_epoch -e frame.len -e frame.cap_len -e ip.id \
 		-e frame.comment >fields
-	tcpdump -Z root -vnr passed.pcap >passed 2>/dev/null
+	tcpdump -Z root -vnr through.pcap >dump 2>/dev/null
 	check packets "$(wc -l <fields)" = "$(counter lost)"
 	while read -r name time len kept id comment; do
 		check "the packet" "$name $len $kept" = "eth0 242 60"
 		check time "${time%.*}" -ge "$began"
 		check time "${time%.*}" -le "$EPOCHSECONDS"
 		check comment "$comment" '~' '^unmatched.*NETFILTER_DROP'
-		check "what passed" "$(<passed)" '!~' "id $((id)),"
+		check "what passed" "$(<dump)" '!~' "id $((id)),"
 	done <fields
 }
 
@@ -69,7 +69,7 @@ events()
 	stop m --write all.pcapng
 	wait "$follower"
 
-	mapfile -t lines <events
+	mapfile -t lines <told
 	check events ${#lines[@]} = $(($(counter lost) - 1))
 	echo "${lines[0]}" >first
 	load first
@@ -87,10 +87,10 @@ events_end()
 	start eth0 eth1 --snaplen 64
 	follow
 	"${SEND[@]}" count=10
-	poll test -s events
+	poll test -s told
 	kill -INT "$follower"
 	wait "$follower"
-	check event "$(<events)" '~' "on A not B  $LOST  length 228  NETFILTER"
+	check event "$(<told)" '~' "on A not B  $LOST  length 228  NETFILTER"
 	run events m --duration 10ms
 	check "with --duration" "$status $(<out)" = "0 "
 }

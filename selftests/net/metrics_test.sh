@@ -40,9 +40,10 @@ served()
 	grep -xF "pktdiff_missing_total{from=\"A\",monitor=\"m\",to=\"B\"} $(counter lost)" served
 	grep -xF "pktdiff_causes_total{cause=\"NETFILTER_DROP\",monitor=\"m\"} $(counter lost)" served
 	grep -F 'pktdiff_seen_total{monitor="odd",name="o\"d\\d"' served
-	for name in $(grep -o 'pktdiff_[a-z_]*' "$TOP/docs/alerts.yml"); do
+	grep -o 'pktdiff_[a-z_]*' "$TOP/docs/alerts.yml" >alerted
+	while read -r name; do
 		grep -q "^$name{" served
-	done
+	done <alerted
 }
 
 unwritable()

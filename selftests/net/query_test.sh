@@ -51,8 +51,8 @@ spans()
 	counts 700 $(($(counter lost) - first)) --from "$t1" --to "$t2"
 	counts 0 0 --from "$t2"
 	counts 1000 "$(counter lost)" --from "$t0" --step 1s
-	for ((i = 0; i < report[timeline.length]; i++)); do
-		sum=$((sum + report[timeline.$i.counts.2.estimate]))
+	for ((i = 0; i < ${report[timeline.length]}; i++)); do
+		sum=$((sum + ${report[timeline.$i.counts.2.estimate]}))
 	done
 	check "the steps" $sum = "$(counter lost)"
 

@@ -48,10 +48,10 @@ TEST(a_huge_number_does_not_wrap)
 {
 	u64 number;
 
-	EXPECT_FALSE(parse_number("18446744073709551617", &number));
+	EXPECT_EQ(NULL, parse_number("18446744073709551617", &number));
 	EXPECT_EQ(U64_MAX, number);
 	EACH(text, "", "-1", "+1", "1k", " 1", "1.0")
-	EXPECT_TRUE(parse_number(*text, &number));
+	EXPECT_NE(NULL, parse_number(*text, &number));
 }
 
 /* The seconds are from date -d 2025-03-01T14:02:00Z +%s. */
@@ -64,7 +64,7 @@ TEST(times_follow_rfc_3339)
 	     "2025-03-01 16:32:00.25+02:30", "2025-02-28T23:02:00.25-15:00",
 	     format_time(want).s)
 	{
-		ASSERT_FALSE(parse_moment(*text, &moment));
+		ASSERT_EQ(NULL, parse_moment(*text, &moment));
 		EXPECT_FALSE(moment.ago);
 		EXPECT_EQ(want, moment.ns);
 	}
@@ -73,10 +73,10 @@ TEST(times_follow_rfc_3339)
 	     "2025-03-01T14:02:00", "1969-12-31T23:59:59Z",
 	     "9999-01-01T00:00:00Z", "2025-3-1T14:02:00Z")
 	{
-		EXPECT_TRUE(parse_moment(*text, &moment))
+		EXPECT_NE(NULL, parse_moment(*text, &moment))
 		TH_LOG("'%s'", *text);
 	}
-	ASSERT_FALSE(parse_moment("30s", &moment));
+	ASSERT_EQ(NULL, parse_moment("30s", &moment));
 	EXPECT_TRUE(moment.ago);
 	EXPECT_EQ(30 * SECOND, moment.ns);
 }
@@ -85,12 +85,12 @@ TEST(ranges_count_from_one)
 {
 	u64 from, to;
 
-	ASSERT_FALSE(parse_range("3:7", &from, &to));
+	ASSERT_EQ(NULL, parse_range("3:7", &from, &to));
 	EXPECT_EQ(3, from);
 	EXPECT_EQ(7, to);
-	EXPECT_FALSE(parse_range("1:1", &from, &to));
+	EXPECT_EQ(NULL, parse_range("1:1", &from, &to));
 	EACH(text, "0:5", "7:3", "5", ":5", "1:", "1:2:3")
-	EXPECT_TRUE(parse_range(*text, &from, &to));
+	EXPECT_NE(NULL, parse_range(*text, &from, &to));
 }
 
 TEST(offsets_have_a_sign)
@@ -98,11 +98,11 @@ TEST(offsets_have_a_sign)
 	u32 source;
 	s64 ns;
 
-	ASSERT_FALSE(parse_offset("C=-20ms", &source, &ns));
+	ASSERT_EQ(NULL, parse_offset("C=-20ms", &source, &ns));
 	EXPECT_EQ(2, source);
 	EXPECT_EQ(-20000000, ns);
 	EACH(text, "", "B", "B=", "A=1s", "I=1s", "b=1s", "B=--1s")
-	EXPECT_TRUE(parse_offset(*text, &source, &ns));
+	EXPECT_NE(NULL, parse_offset(*text, &source, &ns));
 }
 
 TEST(flows_read_as_they_are_printed)
@@ -117,12 +117,12 @@ TEST(flows_read_as_they_are_printed)
 	{
 		struct word word;
 
-		ASSERT_FALSE(parse_flow(*text, &flow))
+		ASSERT_EQ(NULL, parse_flow(*text, &flow))
 		TH_LOG("'%s'", *text);
 		word = format_flow(&flow);
 		EXPECT_STREQ(*text, word.s);
 	}
-	ASSERT_FALSE(parse_flow(" ip17  1.2.3.4:258 > 5.6.7.8:1 ", &flow));
+	ASSERT_EQ(NULL, parse_flow(" ip17  1.2.3.4:258 > 5.6.7.8:1 ", &flow));
 	EXPECT_EQ(17, flow.proto);
 	EXPECT_EQ(0, memcmp(&flow.sport, "\1\2", 2));
 	EXPECT_EQ(0, memcmp(flow.src, "\1\2\3\4\0\0\0", 8));
@@ -140,7 +140,7 @@ TEST(malformed_flows_are_refused)
 	     "gre 1.2.3.4 > 1.2.3.5", "icmp 1.2.3.4 > 1.2.3.5 more",
 	     "ether 88b5", "ether 0x", "ether 0x12345")
 	{
-		EXPECT_TRUE(parse_flow(*text, &flow))
+		EXPECT_NE(NULL, parse_flow(*text, &flow))
 		TH_LOG("'%s'", *text);
 	}
 }
@@ -150,8 +150,10 @@ TEST(malformed_flows_are_refused)
 
 TEST(options_come_before_or_after_operands)
 {
-	char *words[] = { "--match=nat", "a",  "--ignore", "seq",    "b",
-			  "--no-shed",	 "--", "ping",	   "--json", NULL };
+	static char *words[] = {
+		"--match=nat", "a",  "--ignore", "seq",	   "b",
+		"--no-shed",   "--", "ping",	 "--json", NULL
+	};
 	struct options o;
 
 	ASSERT_EQ(0, options_parse(&o, &watch_command, words));
@@ -192,7 +194,7 @@ TEST(epsilon_is_a_share_of_the_window)
 	ASSERT_EQ(0, PARSE(&o, diff, "a", "--window", "65536"));
 	EXPECT_EQ(16, o.config.error);
 	EACH(text, "0", "1.5", "2/1", "1/0", "0/1", "-0.1", "1/2/3", "")
-	EXPECT_TRUE(parse_epsilon(*text, &share));
+	EXPECT_NE(NULL, parse_epsilon(*text, &share));
 }
 
 TEST(sketch_words_are_in_the_order_of_their_kinds)

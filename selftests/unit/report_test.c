@@ -101,8 +101,8 @@ static struct summary sum_up(const struct report *report)
 	return summary;
 }
 
-#define EXPECT_HAS(text, part)          \
-	EXPECT_TRUE(strstr(text, part)) \
+#define EXPECT_HAS(text, part)              \
+	EXPECT_NE(NULL, strstr(text, part)) \
 	TH_LOG("no '%s' in\n%s", part, text)
 
 TEST(exit_status_follows_the_verdicts)
@@ -281,15 +281,15 @@ TEST_F(live, names_stay_text)
 
 	document = json_loads(draw(self, json_report), 0, NULL);
 	source = json_array_get(json_object_get(document, "sources"), 0);
-	ASSERT_TRUE(source);
+	ASSERT_NE(NULL, source);
 	EXPECT_STREQ("a\"b\\c\nd\033[2J\xc2\x9b\\xff\xe2\x80\xae",
 		     json_string_value(json_object_get(source, "name")));
 	json_decref(document);
 
-	ASSERT_TRUE(setlocale(LC_CTYPE, "C.UTF-8"));
+	ASSERT_NE(NULL, setlocale(LC_CTYPE, "C.UTF-8"));
 	EXPECT_HAS(draw(self, text_report),
 		   "note a\"b\\c\\x0ad\\x1b[2J\\xc2\\x9b\\xff\\xe2\\x80\\xae");
-	EXPECT_FALSE(strpbrk(self->text, "\033\x9b\xff"));
+	EXPECT_EQ(NULL, strpbrk(self->text, "\033\x9b\xff"));
 }
 
 TEST_F(live, the_histogram_is_cumulative_and_in_seconds)

@@ -60,13 +60,17 @@ int main(int argc, char **argv)
 	/* Characters only: numbers must read the same in every locale. */
 	setlocale(LC_CTYPE, "");
 
-	/* A closed pipe or a file size limit is an error to report. */
+	/* A closed pipe or a file size limit must not cut short the tidying. */
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 
 	status = run(argv + (argc > 0));
 	if (!output_flush() && status >= 0)
 		return status;
+	if (output_unwanted()) {
+		signal(SIGPIPE, SIG_DFL);
+		raise(SIGPIPE);
+	}
 	message = escape_terminal(fail_message() ? fail_message() : "failed");
 	fprintf(stderr, "pktdiff: %s\n", message);
 	free(message);

@@ -12,6 +12,9 @@ FILE *output_stream(const struct options *options);
 /* Returns -1, after fail(), if anything written to stdout was lost. */
 int output_flush(void);
 
+/* The only failure was that the reader wanted no more, as head(1) does. */
+bool output_unwanted(void);
+
 /* Finish and print @report. Returns the exit status that it calls for. */
 int output_report(const struct options *options, struct report *report);
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cli/monitor.h"
+#include "cli/output.h"
 
 static int stop(struct live *live, const struct options *options)
 {
@@ -22,7 +23,8 @@ static int stop(struct live *live, const struct options *options)
 	 * That of a watch is left for it to read and remove.
 	 */
 	status = monitor_report(live, options);
-	if (status >= 0 && !owned && live_remove(live, name))
+	if ((status >= 0 || output_unwanted()) && !owned &&
+	    live_remove(live, name))
 		return -1;
 	return status;
 }

@@ -81,9 +81,9 @@ static u64 bar_scale(const struct answer *answer, u32 stream)
 {
 	u64 most = tallest_step(answer, stream);
 
-	for_each_stream(other, answer) if (stream != STREAM_UNMATCHED &&
-					   other != STREAM_UNMATCHED)
-		most = max(most, tallest_step(answer, other));
+	for_each_stream(other, answer)
+		if (stream != STREAM_UNMATCHED && other != STREAM_UNMATCHED)
+			most = max(most, tallest_step(answer, other));
 	return most;
 }
 
@@ -111,8 +111,7 @@ static int figure_width(const struct answer *answer)
 	int width = 1;
 
 	for (size_t i = 1; i < answer->num_slices; i++) {
-		for_each_stream(stream, answer)
-		{
+		for_each_stream(stream, answer) {
 			const struct pd_count *n =
 				step_count(answer, i, stream);
 			struct word text =
@@ -136,8 +135,7 @@ static void text_timeline(struct page *page, const struct answer *answer)
 	u64 scales[NUM_STREAMS];
 	char *line = NULL;
 
-	for_each_stream(stream, answer)
-	{
+	for_each_stream(stream, answer) {
 		scales[stream] = bar_scale(answer, stream);
 		list_add(&line, "", " %-*s", figure + 1 + bar,
 			 answer->flow ? stream_name(stream).s : "packets");
@@ -150,8 +148,9 @@ static void text_timeline(struct page *page, const struct answer *answer)
 
 		free(line);
 		line = NULL;
-		for_each_stream(stream, answer) add_cell(
-			&line, answer, i, stream, scales[stream], figure, bar);
+		for_each_stream(stream, answer)
+			add_cell(&line, answer, i, stream, scales[stream],
+				 figure, bar);
 		page_line(page, "  %s%s %s", format_step(answer, i).s, line,
 			  top->len ? format_flow(&top->items[0].flow).s : "");
 	}
@@ -166,8 +165,7 @@ static void text_freq(struct page *page, const struct answer *answer)
 		  format_span(&all->span).s);
 	page_line(page, "%s", "");
 	page_line(page, "  %-9s %12s  %s", "stream", "packets", "range");
-	for_each_stream(stream, answer)
-	{
+	for_each_stream(stream, answer) {
 		const struct pd_count *count = &all->counts[stream];
 		char *name = escape_terminal(
 			stream == STREAM_UNMATCHED ?
@@ -240,8 +238,7 @@ static void put_count(json_t *object, const struct pd_count *count)
 static void put_counts(json_t *array, const struct answer *answer,
 		       const struct slice *slice)
 {
-	for_each_stream(stream, answer)
-	{
+	for_each_stream(stream, answer) {
 		json_t *object = json_push_object(array);
 
 		json_put_text(object, "of", stream_name(stream).s);

@@ -62,6 +62,7 @@ static void put_sample(const struct family *family, const char *suffix,
 
 #define LABELS(...) ((const char *const[]){ __VA_ARGS__, NULL })
 #define LABEL(source) ((const char[]){ report_label(source), '\0' })
+#define WAY(from, to) "from", LABEL(from), "to", LABEL(to)
 
 static u64 member(const struct family *family, const void *base)
 {
@@ -98,9 +99,16 @@ static void gauge_samples(const struct family *family)
 
 static void put_pair_member(const struct family *family, u32 from, u32 to)
 {
-	put_sample(family, "", LABELS("from", LABEL(from), "to", LABEL(to)),
+	put_sample(family, "", LABELS(WAY(from, to)),
 		   member(family,
 			  pd_tally_pair(family->report->tally, from, to)),
+		   false);
+}
+
+static void put_bucket(const struct family *family, u32 from, u32 to,
+		       const char *bound, u64 count)
+{
+	put_sample(family, "_bucket", LABELS(WAY(from, to), "le", bound), count,
 		   false);
 }
 
@@ -108,10 +116,6 @@ static void put_histogram(const struct family *family, u32 from, u32 to)
 {
 	const struct pd_pair *pair =
 		pd_tally_pair(family->report->tally, from, to);
-	struct word bound;
-	const char *labels[] = {
-		"from", LABEL(from), "to", LABEL(to), "le", bound.s, NULL,
-	};
 	u64 count = 0, sum = 0;
 	u32 power = LEAST_BOUND;
 
@@ -122,15 +126,14 @@ static void put_histogram(const struct family *family, u32 from, u32 to)
 		sum += pair->buckets[i] * ((pd_delay_floor(i) + next) / 2);
 		if (power > MOST_BOUND || next != BIT_ULL(power))
 			continue;
-		bound = format_word("%.11g", (double)next / NSEC_PER_SEC);
-		put_sample(family, "_bucket", labels, count, false);
+		put_bucket(family, from, to,
+			   format_word("%.11g", (double)next / NSEC_PER_SEC).s,
+			   count);
 		power += BOUND_STEP;
 	}
-	bound = format_word("+Inf");
-	put_sample(family, "_bucket", labels, count, false);
-	labels[4] = NULL;
-	put_sample(family, "_sum", labels, sum, true);
-	put_sample(family, "_count", labels, count, false);
+	put_bucket(family, from, to, "+Inf", count);
+	put_sample(family, "_sum", LABELS(WAY(from, to)), sum, true);
+	put_sample(family, "_count", LABELS(WAY(from, to)), count, false);
 }
 
 static void each_pair(const struct family *family,
@@ -184,9 +187,9 @@ struct metric {
 	size_t key;
 };
 
-#define COUNTER(NAME, name, help)                                             \
-	{ #name, PD_CNT_##NAME == PD_CNT_PENDING ? "gauge" : "counter", help, \
-	  counter_samples, PD_CNT_##NAME },
+#define TYPE(counter) ((counter) == PD_CNT_PENDING ? "gauge" : "counter")
+#define COUNTER(NAME, name, help) \
+	{ #name, TYPE(PD_CNT_##NAME), help, counter_samples, PD_CNT_##NAME },
 #define GAUGE(NAME, name, help)                \
 	{ #name, "gauge", help, gauge_samples, \
 	  offsetof(struct pd_status, name) },

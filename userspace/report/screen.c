@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <curses.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -139,7 +140,7 @@ static void draw(const struct screen *screen)
 	refresh();
 }
 
-/* Rounds up, so that one loss in a long second still shows. */
+/* Never rounds to 0, so that one loss in a long second still shows. */
 static void record(struct screen *screen, enum series series, u64 total,
 		   u64 interval)
 {
@@ -149,7 +150,7 @@ static void record(struct screen *screen, enum series series, u64 total,
 	memmove(rates, rates + 1, (SPARK_MAX - 1) * sizeof(*rates));
 	rates[SPARK_MAX - 1] =
 		max_t(u64, !!grown,
-		      (double)grown * NSEC_PER_SEC / (double)interval + 0.5);
+		      llround((double)grown * NSEC_PER_SEC / (double)interval));
 	screen->totals[series] = total;
 }
 
@@ -157,15 +158,15 @@ void screen_update(struct screen *screen, struct report *report)
 {
 	u64 elapsed = report->duration_ns;
 	struct summary summary;
-	u64 lost, seen = 0;
+	u64 seen = 0;
 
 	summary_make(&summary, report);
 	for (u32 i = 0; i < report->sources; i++)
 		seen = max(seen, report->tally->count[i][PD_CNT_SEEN]);
-	lost = summary.lost_scaled;
 	if (screen->report && elapsed > screen->elapsed) {
 		record(screen, SERIES_TRAFFIC, seen, elapsed - screen->elapsed);
-		record(screen, SERIES_LOSS, lost, elapsed - screen->elapsed);
+		record(screen, SERIES_LOSS, summary.lost_scaled,
+		       elapsed - screen->elapsed);
 		screen->elapsed = elapsed;
 	}
 	report_destroy(screen->report);
