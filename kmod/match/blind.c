@@ -67,10 +67,12 @@ static struct pd_generation *generation_for(struct pd_blind *blind, u64 time)
 	/* Pairs with the release in pd_blind_rotate(). */
 	u32 now = smp_load_acquire(&blind->now);
 	struct pd_generation *gen = &blind->generations[now];
+	s64 latest = atomic64_read(&gen->latest);
 
-	/* Rounded up, so that writers seldom write and a lost race is safe. */
-	if (READ_ONCE(gen->latest) <= time + SLACK / 2)
-		WRITE_ONCE(gen->latest, time + SLACK);
+	/* Rounded up, so that writers seldom write. */
+	while ((u64)latest <= time &&
+	       !atomic64_try_cmpxchg(&gen->latest, &latest, time + SLACK))
+		;
 	return gen;
 }
 
@@ -102,7 +104,7 @@ void pd_blind_trace_hosts(struct pd_blind *blind, const struct pd_record *rec)
 static bool reaches(const struct pd_blind *blind,
 		    const struct pd_generation *gen, u64 time)
 {
-	u64 latest = READ_ONCE(gen->latest);
+	u64 latest = atomic64_read(&gen->latest);
 
 	return latest && (latest >= time || time - latest <= blind->max_delay);
 }
@@ -168,13 +170,14 @@ void pd_blind_rotate(struct pd_blind *blind, u64 watermark)
 {
 	u32 next = (blind->now + 1) % PD_GENERATIONS;
 	struct pd_generation *old = &blind->generations[next];
+	u64 latest = atomic64_read(&old->latest);
 	u64 life = 3 * blind->max_delay + SLACK;
 
-	if (!READ_ONCE(blind->generations[blind->now].latest) ||
+	if (!atomic64_read(&blind->generations[blind->now].latest) ||
 	    watermark < blind->rotated + blind->max_delay + SLACK)
 		return;
-	if (old->latest) {
-		if (watermark < max(old->latest, old->retired) + life)
+	if (latest) {
+		if (watermark < max(latest, old->retired) + life)
 			return;
 		memset(old, 0, sizeof(*old));
 	}

@@ -19,6 +19,7 @@ enum {
 	LIST_END = U16_MAX,
 };
 
+#define MAX_SEARCHES 32
 #define UNUSUAL (PD_REC_NOTE | PD_REC_FRAGMENT | PD_REC_OPAQUE)
 
 static size_t passages_size(u32 sources)
@@ -216,6 +217,13 @@ static void add_to_shard(struct pd_matcher *m, struct pd_shard *shard,
 			m->items[i].mate = ITEM_TABLE;
 		}
 		add_to_table(m, shard, rec, i);
+
+		/* Identical copies can be slow, and the lock stops preemption. */
+		if (unlikely(m->searches >= MAX_SEARCHES)) {
+			m->searches = 0;
+			pd_shard_unlock(shard);
+			pd_shard_lock(shard);
+		}
 	}
 	pd_shard_unlock(shard);
 }

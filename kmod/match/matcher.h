@@ -33,6 +33,7 @@ struct pd_matcher {
 	struct pd_passage *passage;
 	struct pd_passage *passages;
 
+	u32 searches; /* among identical copies, since a lock was let go */
 	struct pd_record **batch;
 	u32 batch_len;
 	const struct pd_record *stream[PD_BATCH];

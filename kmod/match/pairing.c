@@ -23,12 +23,19 @@ static struct pd_entry *oldest_place(const struct pd_set *set,
 				     struct pd_node *node, u32 source, u64 from,
 				     u64 to)
 {
-	struct pd_entry *entry = pd_node_oldest(node, source);
+	struct pd_shard *shard =
+		&set->shards[pd_set_shard_of(set, node->slot.fp)];
+	struct pd_entry *entry = pd_shard_bookmark(shard, node, source);
+	u64 earliest = to - min(to, set->max_delay);
 
+	if (!entry || entry->place >= earliest)
+		entry = pd_node_oldest(node, source);
 	for (u32 i = 0; entry; entry = pd_node_after(node, entry)) {
-		if (pd_set_in_reach(set, entry->place, from) &&
-		    pd_set_in_reach(set, entry->place, to))
+		if (entry->place >= earliest &&
+		    pd_set_in_reach(set, entry->place, from))
 			return entry;
+		if (entry->place < earliest && i >= MAX_CANDIDATES)
+			shard->bookmarks[node->slot.fp % PD_BOOKMARKS] = entry;
 		if (++i == MAX_STEPS) {
 			node->history.blind |= BIT(source);
 			break;
@@ -201,6 +208,7 @@ static bool resolve(struct pd_matcher *m, struct pd_shard *shard,
 	u64 first = U64_MAX;
 	u32 later;
 
+	m->searches++;
 	choose_places(set, node, anchor, &choice);
 	if (choice.present != set->all)
 		return false;

@@ -23,6 +23,7 @@
 #include "pool.h"
 #include "sampler.h"
 
+#define PD_BOOKMARKS 16
 #define PD_WAITERS 512
 #define PD_NOTES 512
 #define PD_RECENT 8192
@@ -84,6 +85,12 @@ struct pd_shard {
 	u64 oldest;
 	u32 used;
 	u32 waiting;
+
+	/*
+	 * By fingerprint, the last copy found too old to pair: a flood of
+	 * identical packets goes on from there. It may have been freed since.
+	 */
+	struct pd_entry *bookmarks[PD_BOOKMARKS];
 
 	u32 waiter_head, waiter_tail;
 	struct pd_waiter waiters[PD_WAITERS];
@@ -162,6 +169,19 @@ static __always_inline struct pd_entry *
 pd_node_after(const struct pd_node *node, const struct pd_entry *entry)
 {
 	return entry == node->newest[entry->rec.source] ? NULL : entry->next;
+}
+
+/* The bookmark in the copies that @source has of @node, or NULL. */
+static inline struct pd_entry *pd_shard_bookmark(const struct pd_shard *shard,
+						 const struct pd_node *node,
+						 u32 source)
+{
+	struct pd_entry *entry = shard->bookmarks[node->slot.fp % PD_BOOKMARKS];
+
+	if (entry && entry->age.next && entry->rec.fp == node->slot.fp &&
+	    entry->rec.source == source)
+		return entry;
+	return NULL;
 }
 
 /* set.c */

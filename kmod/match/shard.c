@@ -70,6 +70,8 @@ bool pd_shard_remove(struct pd_shard *shard, struct pd_node *node,
 	u32 source = entry->rec.source;
 	struct pd_entry *before = node->newest[source];
 
+	if (unlikely(before->next != entry))
+		before = pd_shard_bookmark(shard, node, source) ?: before;
 	while (before->next != entry)
 		before = before->next;
 	before->next = entry->next;
