@@ -15,6 +15,7 @@
 #define LIKELY_SIZE 500
 #define MAX_AHEAD 512
 #define MAX_PREVIEWS 4
+#define MANY_OVERLAPS 4
 #define TCP_HEADER 20
 #define MAX_TCP_OPTIONS 40
 
@@ -123,8 +124,7 @@ static u32 size_from_step(const struct sizer_flow *flow,
 	bool fits = wire_length(view, step) <= WINDOW_MTU;
 	u32 size = handshake_size(flow, view);
 
-	/* A UDP sender may choose a new size for each aggregate. */
-	if ((view->tcp || !fits) && divides(flow->size, step))
+	if (divides(flow->size, step))
 		return flow->size;
 	if (divides(size, step))
 		return size;
@@ -154,6 +154,10 @@ static u32 size_from_overlaps(const struct sizer_flow *flow,
 	for (u32 i = 0; i < found->count; i++)
 		if (divides(found->entries[i]->size, sum->step))
 			return found->entries[i]->size;
+	/* A UDP sender may choose a new size for each aggregate. */
+	if (!view->tcp && found->count > MANY_OVERLAPS &&
+	    wire_length(view, sum->step) <= WINDOW_MTU)
+		return sum->step;
 	return size_from_step(flow, view, sum->step);
 }
 
@@ -194,24 +198,25 @@ static u32 count_by_next_id(const struct sizer *sizer, const struct view *view)
 static void preview(struct sizer *sizer, struct sizer_flow *flow,
 		    const struct view *view)
 {
-	const struct overlap_sum *sum = &sizer->overlaps.sum;
+	struct overlaps *found = &sizer->overlaps;
 	struct entry *entry;
 	struct view next;
 	u32 ahead = 0;
 
-	for (u32 tries = 0; tries < MAX_PREVIEWS && !flow->size; tries++) {
+	for (u32 tries = 0; tries < MAX_PREVIEWS; tries++) {
 		u32 size;
 
 		entry = next_in_flow(sizer, view, &ahead, &next);
 		if (!entry)
 			return;
-		overlaps_find(&sizer->overlaps, sizer->window, entry, &next, 0);
-		if (!sum->step)
+		overlaps_find(found, sizer->window, entry, &next, flow->size);
+		if (!found->sum.step)
 			continue;
-		size = size_from_overlaps(flow, &next, &sizer->overlaps);
-		if (sum->by_id_votes || wire_length(view, size) <= WINDOW_MTU)
-			flow->size = size;
-		flow->fixed_id |= sum->fixed_id && !sum->by_id;
+		size = size_from_overlaps(flow, &next, found);
+		if (found->sum.by_id_votes ||
+		    wire_length(view, size) <= WINDOW_MTU)
+			flow->size = min_t(u32, flow->size ?: U16_MAX, size);
+		flow->fixed_id |= found->sum.fixed_id && !found->sum.by_id;
 	}
 }
 
@@ -318,11 +323,14 @@ static void size_head(struct sizer *sizer, struct entry *head,
 	const struct overlap_sum *sum = &sizer->overlaps.sum;
 	bool sized = head->flags & ENTRY_SIZED;
 
-	if (!sized && head->twins != sizer->window->all &&
-	    wire_length(view, view->len) > WINDOW_MTU)
-		preview(sizer, &flow, view);
 	overlaps_find(&sizer->overlaps, sizer->window, head, view,
 		      sized ? head->size : flow.size);
+	if (!sized && !flow.size && head->twins != sizer->window->all &&
+	    (sum->step || wire_length(view, view->len) > WINDOW_MTU)) {
+		preview(sizer, &flow, view);
+		overlaps_find(&sizer->overlaps, sizer->window, head, view,
+			      flow.size);
+	}
 	if (sum->step) {
 		bool fixed_id = sum->fixed_id && !sum->by_id;
 
