@@ -8,8 +8,9 @@ import os
 from struct import pack
 
 from captures.formats import Pcapng, pcap
-from captures.harness import diff, main, pktdiff, refused, same, save, tool
+from captures.harness import diff, pktdiff, refused, same, save, tool
 from captures.traffic import framed, lossy
+from ktap import main
 
 PAIR = lossy()
 A, B = framed(PAIR.a), framed(PAIR.b)

@@ -9,9 +9,10 @@ from pathlib import Path
 from struct import pack
 
 from captures.formats import MS, SECOND, START, Pcapng, pcap
-from captures.harness import (diff, main, refused, same, save, tool, tshark)
+from captures.harness import (diff, refused, same, save, tool, tshark)
 from captures.packets import V4, V6, cooked2, ether, ethertype
 from captures.traffic import framed, lossy
+from ktap import main
 
 PAIR = lossy()
 A, B = framed(PAIR.a), framed(PAIR.b)

@@ -8,10 +8,11 @@ import random
 from dataclasses import dataclass
 
 from captures.formats import MS, START, US, pcap
-from captures.harness import diff, main, same, tshark
+from captures.harness import diff, same, tshark
 from captures.packets import (ACK, PSH, SYN, TCP, UDP, V4, V6, ether, ip, tcp,
                               tunnel, udp)
 from captures.traffic import framed, lossy
+from ktap import main
 
 SEEDS = int(os.environ.get("PKTDIFF_SEEDS", 1))
 

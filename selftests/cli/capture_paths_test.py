@@ -7,11 +7,12 @@ import random
 from struct import pack
 
 from captures.formats import MS, START, US
-from captures.harness import diff, main, pktdiff, same, save, tool
+from captures.harness import diff, pktdiff, same, save, tool
 from captures.packets import (ICMP, SYN, TCP, TUNNELS, UDP, UNDERLAY4,
                               UNDERLAY6, V4, V6, echo, ether, fragments, ip,
                               mpls, pppoe, tcp, tunnel, udp)
 from captures.traffic import framed, lossy, shifted
+from ktap import main
 
 PAIR = lossy()
 A, B = framed(PAIR.a), framed(PAIR.b)

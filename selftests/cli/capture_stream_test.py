@@ -15,10 +15,11 @@ import time
 from pathlib import Path
 
 from captures.formats import MS, START, Pcapng, pcap, pcap_record
-from captures.harness import (PKTDIFF, TIMEOUT, Report, diff, main, pktdiff,
+from captures.harness import (TIMEOUT, Report, diff, pktdiff,
                               refused, same, save, tool, tshark)
 from captures.packets import UDP, cooked2, ether, fragments, ip, udp
 from captures.traffic import framed, lossy
+from ktap import PKTDIFF, main
 
 PAIR = lossy()
 A, B = framed(PAIR.a), framed(PAIR.b)

@@ -7,9 +7,10 @@ import random
 from struct import pack
 
 from captures.formats import MS, SECOND, START, US, Pcapng, pcap
-from captures.harness import diff, main, same
+from captures.harness import diff, same
 from captures.packets import UDP, ether, ip, udp
 from captures.traffic import framed, lossy, shifted
+from ktap import main
 
 PAIR = lossy()
 A, B = framed(PAIR.a), framed(PAIR.b)

@@ -7,6 +7,8 @@
 #include "files.h"
 #include "match/tally.h"
 
+#define MERGE_AHEAD 4
+
 struct lane {
 	struct file *file;
 	struct chunk *chunk, *next; /* @next is NULL only at the end */
@@ -65,10 +67,10 @@ static inline struct item *merge_next(struct merge *merge)
 	if (unlikely(lane->key == U64_MAX))
 		return NULL;
 	merge->key = max(merge->key, lane->key);
+	merge->lane = lane;
 	item = lane->item++;
 	lane->taken++;
 	if (unlikely(lane->item == lane->end)) {
-		merge->lane = lane;
 		merge->spent = lane->chunk;
 		merge_advance(merge, lane);
 	} else {
@@ -76,6 +78,15 @@ static inline struct item *merge_next(struct merge *merge)
 	}
 	clocks_correct(merge->clocks, &item->rec);
 	return item;
+}
+
+/* An item soon to come from the same lane, for prefetching; or NULL. */
+static inline const struct item *merge_upcoming(const struct merge *merge)
+{
+	const struct lane *lane = merge->lane;
+
+	return lane->end - lane->item > MERGE_AHEAD ? lane->item + MERGE_AHEAD :
+						      NULL;
 }
 
 #endif

@@ -95,18 +95,18 @@ static void note_clock(const struct run *run, struct report *report, u32 source)
 	char label = report_label(source);
 
 	if (probed->unrelated || (probed->paced_apart && poor))
-		report_note(
+		report_hint(
 			report,
 			"%c's timestamps seem unrelated to A's, as after a replay at another speed; compare with --max-delay none.",
 			label);
 	else if (probed->apart && !clock->corrected)
-		report_note(
+		report_hint(
 			report,
 			"Packets common to A and %c lie %s apart, more than --max-delay. If the clocks differ, give --offset %c=%.6fs.",
 			label, format_size(probed->offset).s, label,
 			probed->offset / 1e9);
 	else if (!spans_meet(run, source))
-		report_note(
+		report_hint(
 			report,
 			"A and %c do not overlap in time. If their clocks differ, give --offset %c=D or --max-delay none.",
 			label, label);

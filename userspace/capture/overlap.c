@@ -36,7 +36,8 @@ static u32 gcd(u32 a, u32 b)
 
 static void weigh_ids(struct overlap_sum *sum, s64 delta, int steps)
 {
-	u32 size = steps && delta % steps == 0 && delta / steps >= PLACE_LEAST_SIZE ?
+	u32 size = steps && delta % steps == 0 &&
+				   delta / steps >= PLACE_LEAST_SIZE ?
 			   delta / steps :
 			   0;
 
@@ -185,7 +186,8 @@ void overlaps_find(struct overlaps *found, struct window *window,
 	entry = search_from(found, window, entry, view, known);
 	found->direct = found->count;
 	for (u32 hops = 0; entry && hops < MAX_HOPS; hops++) {
-		if (found->sum.by_id || known || fits_mtu(view, found->sum.step))
+		if (found->sum.by_id || known ||
+		    fits_mtu(view, found->sum.step))
 			break;
 		view_open(&next, entry->item, view->pkt.rules);
 		entry = search_from(found, window, entry, &next, known);

@@ -244,7 +244,8 @@ static void refuse_linktype(struct parser *parser,
 bool parser_packet(struct parser *parser, struct interface *interface,
 		   struct captured *packet, u64 time, struct chunk *chunk)
 {
-	u8 sources = interface->sources;
+	u32 len = max(packet->len, packet->kept);
+	u8 sources = interface->sources, fcs;
 
 	parser->frames++;
 	parser->first = min(parser->first, time);
@@ -252,7 +253,6 @@ bool parser_packet(struct parser *parser, struct interface *interface,
 	interface->packets++;
 	interface->latest = time;
 	packet->linktype = interface->linktype;
-	packet->len = max(packet->len, packet->kept);
 
 	if (unlikely(packet->linktype == LINKTYPE_LINUX_SLL2) &&
 	    is_cooked(parser)) {
@@ -275,18 +275,23 @@ bool parser_packet(struct parser *parser, struct interface *interface,
 	}
 
 	/* Few files that keep the FCS say so. */
-	if (unlikely(!interface->checked) && packet->kept == packet->len) {
+	if (unlikely(!interface->checked) && packet->kept == len) {
 		interface->checked = true;
 		if (link_has_fcs(packet))
 			interface->fcs = LINK_FCS_SIZE;
 	}
-	packet->fcs = packet->fcs ?: interface->fcs;
-	parser->shortened += packet->kept + packet->fcs < packet->len;
+	fcs = packet->fcs ?: interface->fcs;
+	parser->shortened += packet->kept + fcs < len;
 
 	for (; sources; sources &= sources - 1) {
 		struct item *item = chunk_add(chunk);
 
-		item->raw = *packet;
+		/* A wide copy of fields just stored would stall the CPU. */
+		item->raw.data = packet->data;
+		item->raw.kept = packet->kept;
+		item->raw.len = len;
+		item->raw.linktype = interface->linktype;
+		item->raw.fcs = fcs;
 		item->rec.time = time;
 		item->rec.cookie = parser->frames;
 		item->rec.source = __ffs(sources);

@@ -287,8 +287,7 @@ static void judge_pace(const struct copy *copies, u32 count, u64 max_delay,
 	u32 strays = 0;
 
 	for (u32 i = 0; i < count; i++) {
-		double stray =
-			(double)copies[i].delta - (double)usual;
+		double stray = (double)copies[i].delta - (double)usual;
 
 		strays += stray > allowed || stray < -allowed;
 	}

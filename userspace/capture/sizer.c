@@ -335,14 +335,15 @@ static void size_head(struct sizer *sizer, struct entry *head,
 		bool fixed_id = sum->fixed_id && !sum->by_id;
 
 		if (!sized || !divides(head->size, sum->step))
-			settle(head, size_from_overlaps(&flow, view, &sizer->overlaps),
+			settle(head,
+			       size_from_overlaps(&flow, view,
+						  &sizer->overlaps),
 			       fixed_id || (flow.fixed_id && !sum->by_id));
 		else if (fixed_id)
 			head->flags |= ENTRY_FIXED_ID;
 		learn(sizer, head, view);
 	} else if (!sized) {
-		settle(head, size_alone(sizer, &flow, view),
-		       flow.fixed_id);
+		settle(head, size_alone(sizer, &flow, view), flow.fixed_id);
 		sizer->unsplit += !head->size &&
 				  wire_length(view, view->len) > JUMBO_MTU;
 	}

@@ -9,7 +9,7 @@
 
 /* So many twins show what delay to expect. */
 #define ENOUGH_TWINS 4096
-#define DELAY_MARGIN (20 * NSEC_PER_MSEC)
+#define DELAY_MARGIN (4 * NSEC_PER_MSEC)
 
 struct window *window_create(u32 sources, u64 horizon)
 {

@@ -10,6 +10,7 @@
 #define _PD_WINDOW_H
 
 #include <linux/kernel.h>
+#include <linux/prefetch.h>
 
 #include "chunk.h"
 
@@ -116,6 +117,12 @@ static inline void window_seek_twin(struct window *window, struct entry *entry)
 	}
 	entry->older = *bucket;
 	*bucket = window->tail;
+}
+
+static inline void window_prefetch(const struct window *window,
+				   const struct item *item)
+{
+	prefetch(&window->buckets[item->rec.fp % WINDOW_TWIN_BUCKETS]);
 }
 
 static inline void window_push(struct window *window, struct item *item,

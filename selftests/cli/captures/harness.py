@@ -1,17 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Runs each test_* function in an empty directory, and prints KTAP."""
+"""Runs pktdiff diff, and checks its reports."""
 
 import json
-import os
 import subprocess
-import sys
-import tempfile
-import traceback
 from pathlib import Path
+
+from ktap import PKTDIFF
 
 from .formats import pcap
 
-PKTDIFF = os.path.abspath(os.environ.get("PKTDIFF", "build/pktdiff"))
 TIMEOUT = 120
 VERDICTS = ("matched", "unmatched", "unverified", "local", "pending",
             "ignored", "skipped", "overflow")
@@ -101,24 +98,3 @@ def refused(args, *words, **how):
     same((done.returncode, done.stdout, line.count("\n")), (2, b"", 1), line)
     for word in (*words, "; "):
         assert word in line, f"no {word!r} in {line!r}"
-
-
-def main(scope):
-    tests = [(name, test) for name, test in scope.items()
-             if name.startswith("test_") and
-             all(word in name for word in sys.argv[1:])]
-    failed = 0
-    print(f"KTAP version 1\n1..{len(tests)}")
-    for number, (name, test) in enumerate(tests, 1):
-        with tempfile.TemporaryDirectory() as directory:
-            os.chdir(directory)
-            try:
-                test()
-                print(f"ok {number} {name[5:]}", flush=True)
-            except Exception:
-                failed += 1
-                for line in traceback.format_exc().splitlines():
-                    print("#", line)
-                print(f"not ok {number} {name[5:]}", flush=True)
-            os.chdir("/")
-    sys.exit(failed > 0)
