@@ -6,7 +6,7 @@
 
 prepare()
 {
-	make -s -C "$TOP" deb && cp "$BUILD"/pktdiff*.deb . && download_dkms
+	make -s -C "$TOP" deb && cp "$BUILD"/pktdiff*.deb . && prepare_dkms
 }
 
 in_guest prepare

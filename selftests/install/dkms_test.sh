@@ -6,7 +6,7 @@
 
 prepare()
 {
-	make_clone && download_dkms
+	make_clone && prepare_dkms
 }
 
 in_guest prepare

@@ -9,6 +9,8 @@
 KERNEL=6.1
 RELEASE=$(<"$PKTDIFF_CACHE/$KERNEL/release")
 WORK=$BUILD/install/$(basename "$0" _test.sh)
+export CCACHE_DIR=$BUILD/install/ccache CCACHE_NOHASHDIR=1
+export CCACHE_SLOPPINESS=include_file_ctime,include_file_mtime
 
 # in_guest PREPARE: on the host, call PREPARE in $WORK and do not return.
 in_guest()
@@ -21,13 +23,27 @@ in_guest()
 	rm -rf "$WORK"
 	mkdir -p "$WORK"
 	unset MAKEFLAGS MAKELEVEL MFLAGS
-	(cd "$WORK" && "$1") || ktap_exit_fail_msg "$1 failed"
+	(cd "$WORK" && PATH=/usr/lib/ccache:$PATH "$1") || ktap_exit_fail_msg "$1 failed"
 	exec "$TOP/scripts/guest.sh" -k $KERNEL -t 0 -m 4096 --no-module "$0"
 }
 
-download_dkms()
+# Emulation slows the compiler tenfold. So compile here, in a mount namespace
+# with the paths that DKMS will use, and let ccache carry the objects over.
+prepare_dkms()
 {
-	apt-get -qq -o APT::Sandbox::User="$(id -un)" download dkms
+	local version
+
+	version=$(sed -n 's/.*PKTDIFF_VERSION "\(.*\)"/\1/p' "$TOP/kmod/version.h")
+	apt-get -qq -o APT::Sandbox::User="$(id -un)" download dkms || return
+	# shellcheck disable=SC2016 # for the inner shell to expand
+	unshare --map-root-user --mount sh -ec '
+		mount -t tmpfs none /var/lib
+		mkdir -p "$2"
+		cp -r "$TOP/Kbuild" "$TOP/kmod" "$2"
+		make -s -j"$(nproc)" -C "$1" M="$2"' \
+		- "$PKTDIFF_CACHE/$KERNEL/build" \
+		"/var/lib/dkms/pktdiff/$version/build" ||
+		ktap_print_msg "the guest will have to compile for itself"
 }
 
 # The last commit, with the CLI already compiled, as before "sudo make install".
@@ -42,7 +58,7 @@ become_users_machine()
 {
 	local cache=$PKTDIFF_CACHE/$KERNEL modules=/lib/modules/$RELEASE files
 
-	export PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin
+	export PATH=/usr/lib/ccache:/usr/local/bin:/usr/sbin:/usr/bin
 	unset PKTDIFF
 	files=$(modprobe -aD veth nf_tables nft_numgen nft_objref tcp_diag \
 		udp_diag crc32c_generic |
