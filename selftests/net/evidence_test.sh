@@ -44,16 +44,16 @@ watch_write()
 
 	tshark -nr lost.pcapng -T fields -e frame.interface_name \
 		-e frame.time_epoch -e frame.len -e frame.cap_len -e ip.id \
-		-e frame.comment >fields
+		-e frame.comment >saved
 	tcpdump -Z root -vnr through.pcap >dump 2>/dev/null
-	check packets "$(wc -l <fields)" = "$(counter lost)"
+	check packets "$(wc -l <saved)" = "$(counter lost)"
 	while read -r name time len kept id comment; do
 		check "the packet" "$name $len $kept" = "eth0 242 60"
 		check time "${time%.*}" -ge "$began"
 		check time "${time%.*}" -le "$EPOCHSECONDS"
 		check comment "$comment" '~' '^unmatched.*NETFILTER_DROP'
 		check "what passed" "$(<dump)" '!~' "id $((id)),"
-	done <fields
+	done <saved
 }
 
 events()
