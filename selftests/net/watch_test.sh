@@ -5,7 +5,7 @@
 # shellcheck source=selftests/net/lib.sh
 . "${0%/*}/lib.sh"
 
-WATCH=(watch eth0 eth1 "${SMALL[@]}")
+WATCH=(watch eth0 eth1 --filter udp "${SMALL[@]}")
 
 with_command()
 {
@@ -67,15 +67,14 @@ open_screen()
 		TERM=screen "$@" "$PKTDIFF" "${WATCH[@]}"
 	poll shows 'q: stop'
 	send udp client server "${SERVER[4]}"
-	poll shows '10 of 100 packets'
+	poll shows "10 of 100 .*$(flow udp 4 out) +A +10 +100 NETFILTER_DROP"
 }
 
 screen_in_colour()
 {
 	open_screen LC_ALL=C.UTF-8 NO_COLOR=
-	check flow "$screen" '~' "$(flow udp 4 out) +A +10 +100 NETFILTER_DROP"
+	poll shows $'missing/s.*\xe2\x96\x88'
 	check colour "$screen" '~' $'\e\\[31m'
-	check sparkline "$screen" '~' $'missing/s.*\xe2\x96\x88'
 
 	term resize-window -x 40 -y 10
 	poll shows '10 of 100 packets.*q: stop'
@@ -90,9 +89,9 @@ screen_in_colour()
 plain_screen()
 {
 	open_screen LC_ALL=C NO_COLOR=1
+	poll shows 'missing/s.*#'
 	check colour "$screen" '!~' $'\e\\[3[1-7]m'
 	check characters "$screen" '!~' $'[\x80-\xff]|M-'
-	check sparkline "$screen" '~' 'missing/s.*#'
 }
 
 t "watch runs a command and tells its status" with_command
