@@ -18,6 +18,8 @@ usage()
 	  -c CPUS      (2)
 	  -m MIB       memory (2048)
 	  --icount     one CPU, on which a nanosecond is one instruction
+	  --parallel   emulate the CPUs at once, not in turns; start and stop
+	               monitors only while there is no traffic
 	  --tty        attach the terminal, with no time limit
 	  --no-load    leave modprobe to COMMAND
 	  --no-module  do not offer the module from build/ at all
@@ -32,6 +34,7 @@ COMPLAINT+='|detected stall|unregister_netdevice: waiting|invoked oom-killer'
 COMPLAINT+='|^guest: '
 
 kernel=6.12 output='' limit=600 cpus=2 memory=2048 icount='' tty='' module=load
+threads=single
 
 parse_options()
 {
@@ -43,6 +46,7 @@ parse_options()
 		-c) cpus=${2:?}; shift ;;
 		-m) memory=${2:?}; shift ;;
 		--icount) icount=1 ;;
+		--parallel) threads=multi ;;
 		--tty) tty=1 limit=0 ;;
 		--no-load) module=offer ;;
 		--no-module) module=none ;;
@@ -104,8 +108,10 @@ add_processor()
 			-icount "shift=0,sleep=off")
 		return
 	fi
+	# With a thread a CPU, QEMU 7.2 can run stale code while the kernel patches
+	# a static key, as it does to add a hook, and the guest dies of an int3.
 	have_kvm && qemu+=(-accel kvm)
-	qemu+=(-smp "$cpus" -accel "tcg,thread=multi" -cpu max)
+	qemu+=(-smp "$cpus" -accel "tcg,thread=$threads" -cpu max)
 }
 
 # add_share TAG PATH [OPTIONS]
