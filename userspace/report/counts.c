@@ -161,8 +161,8 @@ static void text_freq(struct page *page, const struct answer *answer)
 {
 	const struct slice *all = answer->slices;
 
-	page_wrap(page, NULL, "%s, %s", format_flow(answer->flow).s,
-		  format_span(&all->span).s);
+	page_wrap(page, NULL, "%s", format_flow(answer->flow).s);
+	page_line(page, "%s", format_span(&all->span).s);
 	page_line(page, "%s", "");
 	page_line(page, "  %-9s %12s  %s", "stream", "packets", "range");
 	for_each_stream(stream, answer) {
@@ -185,10 +185,11 @@ static void text_top(struct page *page, const struct answer *answer)
 	u32 stream = __ffs(answer->streams);
 	int width = 5;
 
-	page_wrap(page, NULL, "Heaviest flows of %s, %s: %s packets (%s)",
-		  stream_name(stream).s, format_span(&answer->slices->span).s,
+	page_wrap(page, NULL, "Heaviest flows of %s, among %s packets (%s)",
+		  stream_name(stream).s,
 		  format_estimate(answer, stream, &top->packets).s,
 		  format_range(&top->packets).s);
+	page_line(page, "%s", format_span(&answer->slices->span).s);
 	for (u32 i = 0; i < top->len; i++)
 		width = max(width,
 			    columns(format_range(&top->items[i].count).s));
