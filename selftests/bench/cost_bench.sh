@@ -18,7 +18,7 @@ if [ -z "${PKTDIFF_GUEST:-}" ]; then
 		--no-load)
 	echo "Linux $KERNEL in an emulated guest"
 	[ "$ROWS" = rate ] || "${guest[@]}" --icount "$0" "${ROWS/rate/}"
-	[[ $ROWS != *rate* ]] || "${guest[@]}" "$0" rate
+	[[ $ROWS != *rate* ]] || "${guest[@]}" --parallel "$0" rate
 	exit
 fi
 

@@ -68,7 +68,7 @@ stalled_flood()
 stalled_partner()
 {
 	mirror
-	start_as slow switch/eth0:out switch/eth1:out --workers 2
+	start_as slow eth0:in switch/eth1:out --workers 2
 	stall slow/1
 	chrt -f 3 traffic frames switch eth0 cpu=0 + \
 		frames switch eth1 cpu=1 omit=10 >/dev/null

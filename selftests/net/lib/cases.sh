@@ -78,7 +78,7 @@ defer()
 
 end_case()
 {
-	local status=$? pid step
+	local result=$? pid step
 
 	trap - ERR
 	set +e
@@ -90,8 +90,8 @@ end_case()
 	for step in "${undo[@]}"; do
 		eval "$step"
 	done
-	[ "$status" = 0 ] || show_last_run
-	exit "$status"
+	[ "$result" = 0 ] || show_last_run
+	exit "$result"
 }
 
 run_case()
