@@ -41,6 +41,11 @@ def test_what_editcap_writes():
         diff(A, "saved").shows(PAIR, form)
 
 
+def test_what_dumpcap_writes():
+    tool("sh", "-c", 'cat "$0" | dumpcap -q -i - -w saved', save("b", B))
+    diff(A, "saved").shows(PAIR)
+
+
 def test_compression_is_told_by_content():
     big = lossy(3000)
     a, whole = framed(big.a), pcap(framed(big.b))
@@ -183,6 +188,13 @@ def test_unequal_snap_lengths():
         report.shows(PAIR, snaplen)
         assert f"{snaplen} bytes" in report.notes
     same(diff(A, B).notes, "")
+
+
+def test_a_longer_header_later_in_a_short_capture():
+    pair = lossy(3000)
+    b = framed(pair.b[:2000]) + framed(pair.b[2000:],
+                                       lambda p: ether(p, vlans=[5, 6]))
+    diff(framed(pair.a), pcap(b, snaplen=96)).shows(pair)
 
 
 main(globals())

@@ -30,19 +30,19 @@ s64 clock_middle(s64 *deltas, size_t count)
 /* Take only half of each gap between packets, so that they stay in order. */
 void clock_slew(struct clock *clock, u64 time)
 {
-	s64 room = time > clock->previous ? (time - clock->previous) / 2 : 0;
+	s64 room = (time - clock->previous) / 2;
 	s64 step = clamp_t(s64, clock->owed, -room, room);
 
 	clock->offset += step;
 	clock->owed -= step;
-	clock->previous = max(clock->previous, time);
+	clock->previous = time;
 }
 
 /* The limit keeps a queue that fills from passing for drift. */
 static void adjust(struct clock *clock, u64 now)
 {
 	s64 error = clock_middle(clock->samples, clock->num_samples);
-	s64 limit = (now - min(clock->adjusted, now)) / 1000000 * CLOCK_MAX_PPM;
+	s64 limit = (now - clock->adjusted) / 1000000 * CLOCK_MAX_PPM;
 
 	error -= clamp_t(s64, error, -clock->tolerance, clock->tolerance);
 	clock->owed = clamp_t(s64, error, -limit, limit);
@@ -77,15 +77,15 @@ static void add_sample(struct clocks *clocks, u32 source, s64 delta)
 		clocks->hungry &= ~BIT(source);
 }
 
-void clocks_sample(struct clocks *clocks, const struct pd_record *rec)
+void clocks_sample(struct clocks *clocks, const struct pd_record *rec, u64 now)
 {
 	u64 stem = rec->fp >> PD_STEM_SHIFT;
 	typeof(clocks->slots[0]) *slot = &clocks->slots[stem % CLOCK_SLOTS];
 	s64 age = rec->time - slot->time;
-	bool waiting = slot->stem && age <= SLOT_LIFE;
+	bool waiting = slot->stem && llabs(age) <= SLOT_LIFE;
 
-	if (rec->time >= clocks->due)
-		begin_epoch(clocks, rec->time);
+	if (now >= clocks->due)
+		begin_epoch(clocks, now);
 	if (waiting && slot->stem != stem)
 		return;
 	if (!waiting || slot->source == rec->source) {

@@ -22,7 +22,7 @@ struct clock {
 	bool follow;
 	s64 tolerance;
 	s64 owed; /* a change of @offset that is being spread out */
-	u64 previous; /* the last time corrected, on its own clock */
+	u64 previous; /* when it last corrected a record */
 	u64 adjusted; /* when @owed was last set */
 	u32 num_samples;
 	s64 samples[CLOCK_SAMPLES];
@@ -44,24 +44,25 @@ struct clocks {
 s64 clock_middle(s64 *deltas, size_t count);
 
 void clock_slew(struct clock *clock, u64 time);
-void clocks_sample(struct clocks *clocks, const struct pd_record *rec);
+void clocks_sample(struct clocks *clocks, const struct pd_record *rec, u64 now);
 
 static inline u64 clock_shift(u64 time, s64 offset)
 {
 	return max_t(s64, time - offset, 0);
 }
 
-/* Call for each record, in the order of their times. */
-static inline void clocks_correct(struct clocks *clocks, struct pd_record *rec)
+/* @now is like the record's time, but never falls and is never wild. */
+static inline void clocks_correct(struct clocks *clocks, struct pd_record *rec,
+				  u64 now)
 {
 	struct clock *clock = &clocks->clock[rec->source];
 
 	if (unlikely(clock->corrected)) {
-		clock_slew(clock, rec->time);
+		clock_slew(clock, now);
 		rec->time = clock_shift(rec->time, clock->offset);
 	}
-	if (unlikely(clocks->hungry || rec->time >= clocks->due))
-		clocks_sample(clocks, rec);
+	if (unlikely(clocks->hungry || now >= clocks->due))
+		clocks_sample(clocks, rec, now);
 }
 
 #endif

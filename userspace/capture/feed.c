@@ -119,7 +119,7 @@ static noinline void submit_segments(struct run *run, const struct entry *entry)
 static void flush_and_tidy(struct run *run)
 {
 	flush(run);
-	if (run->losses.store)
+	if (store_is_full(&run->store))
 		store_sweep(&run->store, run->set);
 }
 
@@ -137,7 +137,7 @@ static __always_inline void pop(struct run *run)
 	else
 		submit(run, item, &item->rec);
 	window_pop(window);
-	if (unlikely(run->batched == RUN_BATCH))
+	if (unlikely(run->batched == RUN_BATCH || store_is_full(&run->store)))
 		flush_and_tidy(run);
 }
 

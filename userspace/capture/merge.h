@@ -76,7 +76,7 @@ static inline struct item *merge_next(struct merge *merge)
 	} else {
 		lane_set_key(merge, lane);
 	}
-	clocks_correct(merge->clocks, &item->rec);
+	clocks_correct(merge->clocks, &item->rec, merge->key);
 	return item;
 }
 

@@ -102,7 +102,7 @@ static void note_clock(const struct run *run, struct report *report, u32 source)
 	else if (probed->apart && !clock->corrected)
 		report_hint(
 			report,
-			"Packets common to A and %c lie %s apart, more than --max-delay. If the clocks differ, give --offset %c=%.6fs.",
+			"Packets common to A and %c lie %s apart, so raise --max-delay or, if the clocks differ, give --offset %c=%.6fs.",
 			label, format_size(probed->offset).s, label,
 			probed->offset / 1e9);
 	else if (!spans_meet(run, source))

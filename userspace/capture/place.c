@@ -4,6 +4,7 @@
  * and test traffic is often all zeros, so bytes that would fit anywhere are
  * placed only where the hints expect them.
  */
+#include <linux/if_ether.h>
 #include <linux/kernel.h>
 
 #include "place.h"
@@ -97,8 +98,9 @@ static enum fit fit_by_hints(const struct nesting *n,
 	fit = fit_at(n, *at);
 	if (fit == FIT_BLAND && hints->firm && !is_aligned(n, *at, size))
 		return FIT_NONE;
-	if (fit || !n->steps || size)
+	if (fit || !n->steps || size || n->inner->len > ETH_DATA_LEN)
 		return fit;
+	/* Perhaps it is a single segment. */
 	*at = n->steps * n->inner->len;
 	return fit_at(n, *at);
 }

@@ -50,9 +50,12 @@ static void survey_file(struct file *file, const struct pd_rules *rules,
 {
 	const struct chunk *chunk = NULL;
 	u8 unheard = file->sources;
+	bool shortened = false;
 	u32 snaplen = 0;
 
-	while (unheard && (chunk = reader_peek(file->reader, chunk))) {
+	/* Where packets are cut short, a rare long header matters too. */
+	while ((unheard || (file->regular && shortened)) &&
+	       (chunk = reader_peek(file->reader, chunk))) {
 		snaplen = chunk->snaplen;
 		start->pcapng |= chunk->pcapng;
 		if (chunk->untimed)
@@ -65,6 +68,7 @@ static void survey_file(struct file *file, const struct pd_rules *rules,
 				start->linktype[source] = item->raw.linktype;
 			unheard &= ~BIT(source);
 			survey_item(item, rules, &surveys[source]);
+			shortened |= surveys[source].snaplen != U32_MAX;
 		}
 	}
 	for (u32 i = 0; snaplen && i < file->num_selectors; i++) {

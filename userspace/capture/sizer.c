@@ -325,7 +325,8 @@ static void size_head(struct sizer *sizer, struct entry *head,
 
 	overlaps_find(&sizer->overlaps, sizer->window, head, view,
 		      sized ? head->size : flow.size);
-	if (!sized && !flow.size && head->twins != sizer->window->all &&
+	if (!sized && !flow.size && sum->by_id_votes < 2 &&
+	    head->twins != sizer->window->all &&
 	    (sum->step || wire_length(view, view->len) > WINDOW_MTU)) {
 		preview(sizer, &flow, view);
 		overlaps_find(&sizer->overlaps, sizer->window, head, view,

@@ -112,8 +112,6 @@ static void drop_unmarked(struct store *store)
 
 void store_sweep(struct store *store, struct pd_set *set)
 {
-	if (store->bytes < store->threshold)
-		return;
 	mark_pending(store, set);
 	drop_unmarked(store);
 	store->threshold = store->bytes + max(store->bytes / 2, LEAST_SWEEP);

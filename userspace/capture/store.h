@@ -27,7 +27,12 @@ void store_uninit(struct store *store);
 void store_add(struct store *store, const struct item *item);
 struct stored *store_find(const struct store *store, u32 source, u64 frame);
 
-/* If it has grown, drop the frames of which @set has no packet pending. */
+static inline bool store_is_full(const struct store *store)
+{
+	return store->bytes > store->threshold;
+}
+
+/* Drop the frames of which @set has no packet pending. */
 void store_sweep(struct store *store, struct pd_set *set);
 
 #endif
