@@ -162,7 +162,8 @@ static noinline void pd_feed_run(struct pd_sketch *sketch,
 }
 
 /* Notes the times, and returns a bit for each record that may have an entry. */
-static noinline unsigned long pd_feed_sort(struct pd_sketch *sketch, const struct pd_record *const *records,
+static noinline unsigned long
+pd_feed_sort(struct pd_sketch *sketch, const struct pd_record *const *records,
 	     u32 count)
 {
 	struct pd_period period = sketch->history.open;
