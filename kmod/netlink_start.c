@@ -24,17 +24,6 @@ const struct nla_policy pd_source_policy[PKTDIFF_A_SOURCE_NETNS_PID + 1] = {
 	[PKTDIFF_A_SOURCE_NETNS_PID] = { .type = NLA_U32 },
 };
 
-static __printf(3, 4) int pd_start_refuse(struct pd_refusal *why, int err,
-					  const char *fmt, ...)
-{
-	va_list args;
-
-	va_start(args, fmt);
-	vsnprintf(why->text, sizeof(why->text), fmt, args);
-	va_end(args);
-	return err;
-}
-
 static void pd_start_options(struct pd_config *config,
 			     const struct nlattr *nest)
 {
@@ -89,9 +78,9 @@ static int pd_start_source(struct pd_request *request, struct net *own,
 	int rem;
 
 	if (request->sources == PD_MAX_SOURCES)
-		return pd_start_refuse(why, -E2BIG,
-				       "too many sources; give at most %d",
-				       PD_MAX_SOURCES);
+		return pd_refuse(why, -E2BIG,
+				 "too many sources; give at most %d",
+				 PD_MAX_SOURCES);
 	source = &request->source[request->sources];
 	source->directions = PD_DIR_IN | PD_DIR_OUT;
 
@@ -112,16 +101,15 @@ static int pd_start_source(struct pd_request *request, struct net *own,
 		}
 	}
 	if (!source->members || source->members > PD_MAX_MEMBERS)
-		return pd_start_refuse(
-			why, -EINVAL,
-			"source %c has %u interfaces; give 1 to %d", label,
-			source->members, PD_MAX_MEMBERS);
+		return pd_refuse(why, -EINVAL,
+				 "source %c has %u interfaces; give 1 to %d",
+				 label, source->members, PD_MAX_MEMBERS);
 	if (!source->label[0])
 		pd_start_default_label(source);
 
 	source->net = pd_start_net(own, nest);
 	if (IS_ERR(source->net))
-		return pd_start_refuse(
+		return pd_refuse(
 			why, PTR_ERR(source->net),
 			"source %c names no network namespace; give either its file descriptor or the PID of a process in it",
 			label);
@@ -139,8 +127,8 @@ static int pd_start_parse(struct pd_request *request, struct genl_info *info,
 	int rem, err = 0;
 
 	if (!name)
-		return pd_start_refuse(why, -EINVAL,
-				       "the monitor has no name; give it one");
+		return pd_refuse(why, -EINVAL,
+				 "the monitor has no name; give it one");
 	nla_strscpy(request->name, name, PD_NAME_SIZE);
 	if (info->attrs[PKTDIFF_A_OWNED])
 		request->owner = info->snd_portid;
@@ -151,7 +139,7 @@ static int pd_start_parse(struct pd_request *request, struct genl_info *info,
 			nla_len(filter) / sizeof(*request->filter);
 		if (!request->filter_len ||
 		    nla_len(filter) % sizeof(*request->filter))
-			return pd_start_refuse(
+			return pd_refuse(
 				why, -EINVAL,
 				"the filter has %d bytes; give whole instructions of classic BPF",
 				nla_len(filter));

@@ -251,8 +251,8 @@ static inline bool lose(unsigned int first, unsigned int count)
 	/* A link that has just come up may have no qdisc yet. */
 	ok = ok &&
 	     !setsockopt(fd, SOL_PACKET, PACKET_QDISC_BYPASS, &on, sizeof(on));
-	for (unsigned int i = first; ok && i < first + count; i++) {
-		__u16 port = htons(i);
+	for (unsigned int i = 0; ok && i < count; i++) {
+		__u16 port = htons(first + i);
 
 		memcpy(&frame[34], &port, sizeof(port));
 		ok = sendto(fd, frame, sizeof(frame), 0, (void *)&to,
