@@ -176,6 +176,24 @@ def test_datagrams_that_begin_alike_are_not_segments():
     same(diff(a, b, "--whole").missing, {"A>B": 1, "B>A": 1})
 
 
+def test_zeros_of_many_sizes_lost_on_both_sides():
+    for hosts in V4, V6:
+        sent = [(START + i * MS,
+                 ether(ip(UDP, udp(bytes(100 + i % 7 * 100)), hosts, i)))
+                for i in range(700)]
+        a = [packet for i, packet in enumerate(sent) if i % 50 != 7]
+        b = [packet for i, packet in enumerate(sent) if i % 50 != 9]
+        report = diff(a, b, "--whole", "--max-delay", "1ms")
+        same(report.missing, {"A>B": 14, "B>A": 14})
+        same(diff(a, b, "--whole").counter("seen"), [686, 686])
+
+
+def test_small_aggregates_of_zeros():
+    for hosts, most_a, most_b in (V4, 9, 1), (V4, 1, 9), (V6, 9, 1):
+        stream = Stream(proto=UDP, hosts=hosts, size=100, zeros=True)
+        stream.check((), stream.side(most_a), stream.side(most_b))
+
+
 def test_a_retransmission_is_no_boundary():
     def sent(ident, seq, size):
         return (START + ident * MS,

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <malloc.h>
 #include <stdlib.h>
 
 #include "report/report.h"
@@ -284,6 +285,8 @@ int diff_run(const struct diff_request *request, struct report **report,
 	struct run *run = xcalloc(1, sizeof(*run));
 	int ret;
 
+	/* The readers share one budget, so they must share freed memory too. */
+	mallopt(M_ARENA_MAX, 1);
 	run->request = request;
 	run->config = *request->config;
 	run->config.snaplen = 0; /* the store keeps whole frames */

@@ -12,6 +12,10 @@
 /* How far out of order a packet may be, over what the merge puts right. */
 #define DISORDER NSEC_PER_SEC
 
+/* Waiting that long doubles the set, so a crowded one waits less. */
+#define CROWDED (1U << 17)
+#define CROWDED_DISORDER (100 * NSEC_PER_MSEC)
+
 void run_release(struct run *run, bool all)
 {
 	struct retired *retired;
@@ -38,6 +42,14 @@ static void expire(struct run *run, u64 watermark)
 	} while (more && !run->failed);
 }
 
+static s64 disorder(const struct run *run)
+{
+	u32 permille;
+
+	return pd_set_used(run->set, &permille) > CROWDED ? CROWDED_DISORDER :
+							    DISORDER;
+}
+
 /* Entries still in the window are no earlier than its head. */
 static void flush(struct run *run)
 {
@@ -52,7 +64,8 @@ static void flush(struct run *run)
 	run->segments = 0;
 
 	if (run->config.max_delay != PD_DELAY_NONE)
-		run->watermark = clock_shift(key, DISORDER);
+		run->watermark =
+			max(run->watermark, clock_shift(key, disorder(run)));
 	expire(run, run->watermark);
 	run_release(run, false);
 }

@@ -146,7 +146,7 @@ static void note_blindness(const struct run *run, struct report *report,
 	if (run->late[source])
 		report_note(
 			report,
-			"%llu packet%s on %c came over a second out of order and could not be compared%s; sort the file with reordercap.",
+			"%llu packet%s on %c came too far out of order to be compared%s; sort the file with reordercap.",
 			run->late[source], plural(run->late[source]), label,
 			run->losses.spool.abandoned ?
 				", so as many may be falsely missing" :

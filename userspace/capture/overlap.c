@@ -7,6 +7,12 @@
 /* Packets in a row that do not overlap, before a chain is given up. */
 #define MAX_MISSES 48
 
+/* After so many misses and no aggregate, the sources simply differ. */
+#define HOPELESS (1U << 18)
+#define HOPELESS_MISSES 2
+
+#define NEAR_FRAMES 4
+
 /* Times that a search goes on from a packet that reaches past the last. */
 #define MAX_HOPS 8
 
@@ -19,6 +25,7 @@ struct search {
 
 	/* On the chain being searched. */
 	u32 cursor; /* where in @view the last overlap ended */
+	const struct item *previous; /* that overlap, or NULL */
 	bool proven; /* the overlaps cannot be a likeness by chance */
 
 	struct entry *furthest; /* of those that reach past @view's end */
@@ -69,6 +76,16 @@ static struct place_hints hints_of(const struct search *search)
 	return hints;
 }
 
+/* Segments of one aggregate go by together, and only the last is shorter. */
+static bool follows(const struct item *previous, const struct item *item,
+		    bool last)
+{
+	return previous &&
+	       item->rec.cookie - previous->rec.cookie <= NEAR_FRAMES &&
+	       (item->payload == previous->payload ||
+		(last && item->payload < previous->payload));
+}
+
 /* Returns false if @other cannot be the same bytes cut differently. */
 static bool weigh(struct search *search, struct entry *entry,
 		  const struct view *other)
@@ -89,12 +106,16 @@ static bool weigh(struct search *search, struct entry *entry,
 	if (step && step < PLACE_LEAST_SIZE)
 		return false;
 
+	search->proven |=
+		follows(search->previous, entry->item, end == view->len);
+	search->previous = entry->item;
+
 	found->sum.step = step;
 	found->within[found->count] = end <= view->len;
 	found->entries[found->count++] = entry;
 	if (place.delta && place.has_ids)
 		weigh_ids(&found->sum, place.delta, place.id_steps);
-	search->proven |= place.certain || step == search->known ||
+	search->proven |= place.certain ||
 			  !fits_mtu(view, max(view->len, other->len));
 	search->cursor = min_t(s64, end, view->len);
 	if (end > view->len && end > search->reach) {
@@ -128,17 +149,25 @@ static void search_chain(struct search *search, u32 source)
 	struct overlaps *found = search->found;
 	u32 misses = 0, before = found->count;
 	struct entry *entry;
+	u32 most = found->looks > HOPELESS && !search->window->aggregates &&
+				   item->rec.len <= WINDOW_MTU ?
+			   HOPELESS_MISSES :
+			   MAX_MISSES;
 
-	while (misses++ < MAX_MISSES && found->count < OVERLAP_MAX &&
+	while (misses++ < most && found->count < OVERLAP_MAX &&
 	       search->cursor < search->view->len &&
 	       (entry = window_follow(search->window, link))) {
 		struct view other;
 
+		if (entry->key > search->entry->key &&
+		    entry->key - search->entry->key > search->window->horizon)
+			break;
 		link = &entry->chain;
 		if (entry->twins & search->entry->twins ||
 		    !worth_a_look(item, entry->item) ||
 		    is_listed(found, before, entry))
 			continue;
+		found->looks++;
 		view_open(&other, entry->item, search->view->pkt.rules);
 		if (weigh(search, entry, &other))
 			misses = 0;
@@ -153,9 +182,10 @@ static void search_source(struct search *search, u32 source)
 	u32 before = found->count;
 
 	search->cursor = 0;
+	search->previous = NULL;
 	search->proven = false;
 	search_chain(search, source);
-	if (search->proven || found->count - before > 1 || !found->sum.step)
+	if (search->proven || !found->sum.step)
 		return;
 	found->sum = sum;
 	found->count = before;

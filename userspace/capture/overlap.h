@@ -17,6 +17,7 @@ struct overlap_sum {
 };
 
 struct overlaps {
+	u64 looks; /* at other packets, in all searches */
 	struct overlap_sum sum;
 	u32 count;
 	u32 direct; /* the first so many overlap the packet itself */

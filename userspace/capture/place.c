@@ -140,9 +140,11 @@ static bool place_by_bytes(const struct view *first, const struct view *second,
 			place->delta = -(s64)at;
 		}
 	}
-	/* Datagrams often begin alike, but seldom with one ID too. */
-	place->certain = fit == FIT_TELLING &&
-			 (place->delta || (place->has_ids && first->id));
+	/* Datagrams often begin alike, but seldom with one ID or size too. */
+	if (place->delta || min(first->len, second->len) == hints->size)
+		place->certain = fit == FIT_TELLING;
+	if (!place->delta && place->has_ids && first->id && !place->id_steps)
+		place->certain = true;
 	return fit;
 }
 
@@ -157,13 +159,13 @@ bool place_find(const struct view *first, const struct view *second,
 	*place = (struct place){
 		.delta = delta,
 		.has_ids = first->ipv4 && !pkt->rules->ignore_ipid,
-		.certain = true,
 	};
 	if (place->has_ids)
 		place->id_steps = (s16)(second->id - first->id);
 	if (!first->tcp || pkt->rules->ignore_seq)
 		return place_by_bytes(first, second, hints, place);
 
+	place->certain = true;
 	/* A retransmission has the same numbers, but a later ID. */
 	if (!delta && place->id_steps)
 		return false;

@@ -15,6 +15,7 @@
 #define LIKELY_SIZE 500
 #define MAX_AHEAD 512
 #define MAX_PREVIEWS 4
+#define CREDIT 2
 #define MANY_OVERLAPS 4
 #define TCP_HEADER 20
 #define MAX_TCP_OPTIONS 40
@@ -78,6 +79,7 @@ static void learn_size(struct sizer *sizer, const struct pd_flow *key, u32 size,
 
 	flow->size = size <= U16_MAX ? size : 0;
 	flow->fixed_id = fixed_id;
+	flow->credit = min(flow->credit + CREDIT, U8_MAX);
 	sizer->least = min(sizer->least, size);
 }
 
@@ -271,11 +273,18 @@ static u32 size_alone(struct sizer *sizer, const struct sizer_flow *flow,
 
 	if (view->tcp)
 		return flow->size ?: guess_tcp(sizer, flow, view);
-	/* A datagram a little longer than the flow's segments is just that. */
-	if (length > WINDOW_MTU ||
-	    wire_length(view, 2 * flow->size) <= WINDOW_MTU)
+	if (length > WINDOW_MTU)
 		return flow->size;
-	return 0;
+
+	/*
+	 * A datagram a little longer than the flow's segments is just that, and
+	 * one likeness by chance must not split all that follow.
+	 */
+	if (!flow->credit || view->len <= flow->size ||
+	    wire_length(view, 2 * flow->size) > WINDOW_MTU)
+		return 0;
+	claim_flow(sizer, &view->flow)->credit--;
+	return flow->size;
 }
 
 static void settle(struct entry *entry, u32 size, bool fixed_id)

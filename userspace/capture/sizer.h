@@ -15,6 +15,7 @@ struct sizer_flow {
 	u16 peer_mss; /* the least that the receiver was seen to offer */
 	u16 own_mss; /* the most that the sender was */
 	bool fixed_id;
+	u8 credit; /* small datagrams that may yet be split on trust */
 };
 
 struct sizer {
