@@ -111,6 +111,7 @@ def test_bad_spans_are_refused():
         refused(["reaches back", "2025-03-01T14:00:0", "--window"],
                 *args, *span)
     refused(["reversed"], *args, "--from", "1s", "--to", "2s")
+    refused(["last packet"], *args, "--from", "2030-01-01T00:00:00Z")
     refused(["--step", "10000"], *args, "--step", "1us")
     run(*args, "--last", "5s", "--of", "unmatched")
 

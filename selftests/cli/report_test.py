@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """The report and its hints, on captures whose losses are known."""
 import os
+import random
 import re
 
 from ktap import TOP, document, main, run
@@ -151,9 +152,11 @@ def test_hint_for_match_frame():
 
 
 def test_real_loss_gets_no_hint():
+    many = stream(1000) + stream(1000, first=2000, proto="tcp")
     for a, b in [(OUT + TCP, forward(TCP)),
                  (OUT, forward(OUT[:10])),
                  (OUT, forward(OUT[::2])),
+                 (many, forward(random.Random(1).sample(many, 1000))),
                  (OUT + TCP, BACK + forward(TCP)),
                  (without(OUT, range(0, 100, 3)), without(OUT, range(1, 100, 3)))]:
         assert document("diff", "--whole", *save(a, b), status=(1,))["notes"] == []

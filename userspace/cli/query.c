@@ -52,6 +52,10 @@ static int choose_span(const struct query *query, struct pd_span *span)
 	span->to = resolve(&query->streams, &options->to);
 	span->from = has_from ? resolve(&query->streams, &options->from) :
 				min(query->streams.start, span->to);
+	if (span->from > span->to && !options_given(options, "--to"))
+		return fail("--from is later than %s, %s; give an earlier time",
+			    query->streams.live ? "now" : "the last packet",
+			    format_time(span->to).s);
 	if (span->from > span->to)
 		return fail(
 			"the span is reversed: --from is %s after --to; give the earlier time to --from",

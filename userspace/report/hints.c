@@ -12,6 +12,7 @@
 
 #define MAX_FLOWS 256 /* the search is quadratic */
 #define MIN_PACKETS 3 /* fewer on each side could be chance */
+#define MAX_DOUBLED_BURST 5 /* random loss of one half soon makes longer ones */
 
 typedef bool (*likeness_fn)(const struct pd_flow *a, const struct pd_flow *b);
 
@@ -104,8 +105,6 @@ static bool is_wall(const struct report *report, const struct summary *summary)
 {
 	const struct pd_tally *tally = report->tally;
 
-	if (summary_cause(report, "unknown") < summary->lost / 2)
-		return false;
 	for (u32 a = 0; a < report->sources; a++) {
 		for (u32 b = 0; b < a; b++) {
 			u64 least = min(pd_tally_pair(tally, a, b)->missing,
@@ -119,28 +118,32 @@ static bool is_wall(const struct report *report, const struct summary *summary)
 	return false;
 }
 
+/* Does what @b alone has look like the contents of a tunnel on @a? */
+static bool is_wrapped(const struct pd_tally *tally, u32 a, u32 b, bool wall)
+{
+	u64 outer = pd_tally_pair(tally, a, b)->missing;
+	u64 inner = pd_tally_pair(tally, b, a)->missing;
+	u64 wrapped = tally->count[a][PD_CNT_TUNNELLED];
+
+	/* Tunnels that both sources carry explain nothing. */
+	if (!wall)
+		wrapped -= min(wrapped, tally->count[b][PD_CNT_TUNNELLED]);
+
+	/* Where the tunnel ends on this host, its packets are local. */
+	outer = max(outer, min(wrapped, outer + tally->count[a][PD_CNT_LOCAL]));
+	return inner >= MIN_PACKETS && wrapped >= MIN_PACKETS &&
+	       wrapped >= outer / 2 && (wall || within(outer, inner, 0.5));
+}
+
 static bool hint_decap(struct report *report, bool wall)
 {
-	const struct pd_tally *tally = report->tally;
-
 	for (u32 a = 0; a < report->sources && !report->config.decap; a++) {
 		for (u32 b = 0; b < report->sources; b++) {
-			u64 there = pd_tally_pair(tally, a, b)->missing;
-			u64 back = pd_tally_pair(tally, b, a)->missing;
-			u64 wrapped = tally->count[a][PD_CNT_TUNNELLED];
-
-			/* Tunnels that both sources carry explain nothing. */
-			if (!wall)
-				wrapped -=
-					min(wrapped,
-					    tally->count[b][PD_CNT_TUNNELLED]);
-			if (back < MIN_PACKETS || wrapped < MIN_PACKETS ||
-			    wrapped < there / 2 ||
-			    !(wall || within(there, back, 0.5)))
+			if (!is_wrapped(report->tally, a, b, wall))
 				continue;
 			report_hint(
 				report,
-				"Try --decap: what is unmatched on %c is in a tunnel, so this is probably not loss.",
+				"Try --decap: %c carries a tunnel that could hold what it seems to lack, so this is probably not loss.",
 				report_label(a));
 			return true;
 		}
@@ -202,6 +205,9 @@ static bool hint_same_flows(struct report *report)
 static bool is_doubled(const struct report *report, u32 source)
 {
 	const u64 *count = report->tally->count[source];
+	u32 other = !source;
+	bool regular = pd_tally_pair(report->tally, source, other)->burst <=
+		       MAX_DOUBLED_BURST;
 	u64 halved = 0, flows = 0;
 
 	if (count[PD_CNT_UNMATCHED] < 2ULL * MIN_PACKETS ||
@@ -214,7 +220,7 @@ static bool is_doubled(const struct report *report, u32 source)
 			continue;
 		if (!strcmp(flow->cause, "duplicate"))
 			flows++;
-		else if (!unexplained(flow) ||
+		else if (!regular || !unexplained(flow) ||
 			 !within(2 * flow->unmatched, flow->seen.estimate, 0.9))
 			continue;
 		halved += flow->unmatched;
@@ -246,6 +252,11 @@ void notes_add_hint(struct report *report)
 	bool wall;
 
 	summary_make(&summary, report);
+
+	/* What the kernel is known to have dropped needs no other explanation. */
+	if (summary_cause(report, "unknown") + summary.duplicates <
+	    summary.lost / 2)
+		return;
 	wall = is_wall(report, &summary);
 	if (report->config.match == PD_MATCH_FRAME &&
 	    (wall || find_echo(report, identical, &echo))) {

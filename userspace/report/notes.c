@@ -22,25 +22,27 @@ static void note_silence(struct report *report)
 static void note_sampling(struct report *report, const struct summary *summary)
 {
 	const struct pd_status *status = report->status;
+	u64 base = report->config.sample;
 
-	if (report->config.sample > 1)
+	if (base > 1)
 		report_note(
 			report,
 			"One packet in %llu was compared (--sample); counts are of those.",
-			report->config.sample);
+			base);
 	if (!summary->shed || !status)
 		return;
 	if (status->shed_all_peak > 1)
 		report_note(
 			report,
 			"Under overload, all flows were shed to as few as 1 packet in %llu, and heavy ones to 1 in %llu; counts are of those. Raise --table or --ring.",
-			status->shed_all_peak,
-			max(status->shed_all_peak, status->shed_heavy_peak));
+			base * status->shed_all_peak,
+			base * max(status->shed_all_peak,
+				   status->shed_heavy_peak));
 	else
 		report_note(
 			report,
-			"Under overload, heavy flows were shed to as few as 1 packet in %llu; the others were compared in full. Raise --table or --ring.",
-			status->shed_heavy_peak);
+			"Under overload, heavy flows were shed to as few as 1 packet in %llu; the others were not. Raise --table or --ring.",
+			base * status->shed_heavy_peak);
 }
 
 static void note_offsets(struct report *report)
