@@ -140,17 +140,28 @@ add_ports()
 	fi
 }
 
+kernel_options()
+{
+	echo console=ttyS0 loglevel=5 panic=-1 oops=panic
+	# Speed. QEMU translates a library anew for each address that it is at.
+	echo mitigations=off cryptomgr.notests norandmaps no5lvl pty.legacy_count=0
+	# A busy host is not a stuck guest.
+	echo no_timer_check rcupdate.rcu_cpu_stall_timeout=120 watchdog_thresh=60
+	echo tsc=reliable clocksource=tsc
+
+	# The guest's TSC is the host's, whose rate is half its BogoMIPS. Measured
+	# by the guest on a busy host, it can make the clock run 25 times too fast.
+	[ -n "$icount" ] || awk '$1 == "bogomips" {
+		printf "tsc_early_khz=%d\n", $3 * 500; exit }' /proc/cpuinfo
+}
+
 boot()
 {
-	local qemu status=0 options=(
-		console=ttyS0 loglevel=5 panic=-1 oops=panic mitigations=off
-		cryptomgr.notests tsc=reliable clocksource=tsc no_timer_check
-		printk.devkmsg=on
-	)
+	local qemu status=0
 
 	qemu=(qemu-system-x86_64 -machine q35 -m "$memory" -nodefaults -nic none
 		-display none -no-reboot -kernel "$cache/vmlinuz"
-		-initrd "$work/initrd" -append "${options[*]}")
+		-initrd "$work/initrd" -append "$(kernel_options | xargs)")
 	add_processor
 	add_ports
 	add_share host / ,readonly=on
