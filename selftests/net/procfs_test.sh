@@ -123,6 +123,22 @@ first_use()
 	stop
 }
 
+# Only the guest's own view of /lib/modules changes.
+wrong_module()
+{
+	local installed
+
+	installed=$(modinfo -n pktdiff)
+	sed 's/\(vermagic=[^ ]*\) SMP/\1 XXX/' "$installed" >foreign.ko
+	mv "$installed" "$installed.kept"
+	defer modprobe pktdiff
+	defer mv "$installed.kept" "$installed"
+	modprobe -r pktdiff
+
+	cp foreign.ko "$installed"
+	refused "built for another kernel.*headers" list
+}
+
 t "the files, their modes and their namespace" modes
 t "stats, flows and top agree with nftables and the report" figures
 t "pending lists the set, however it is read" pending
@@ -131,5 +147,6 @@ t "pending lists the set, however it is read" pending
 if [ -n "${PKTDIFF_GUEST:-}" ]; then
 	t "sources= starts a monitor named default" parameter
 	t "the module loads itself on first use" first_use
+	t "a module for another kernel is named as that" wrong_module
 fi
 run_tests "$@"
