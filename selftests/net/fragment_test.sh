@@ -18,7 +18,7 @@ reassemble()
 reorder()
 {
 	qdisc eth1 netem delay 10ms reorder 50%
-	at server rule input sunk "udp dport 5001" drop
+	at server rule output errors "meta l4proto { icmp, icmpv6 }" drop
 }
 
 # datagrams [OPTION=VALUE...]: 35 of each IP version, each three fragments long.

@@ -137,7 +137,10 @@ vlan_side()
 		link set q up
 		link set qq arp off up"
 
+	# veth leaves room for one inline tag only.
+	MTU=1600
 	router
+	at client ip link set eth0 mtu 1500
 	batch r1 <<-END
 		${links/DEV/eth1}
 		route add ${SERVER[4]} dev qq
@@ -148,11 +151,7 @@ vlan_side()
 		route add ${CLIENT[4]} dev qq
 		route add ${CLIENT[6]} dev qq
 	END
-	if [ $# != 0 ]; then
-		ethtool -K eth1 "$@" >/dev/null
-		# The kernel itself loses aggregates that have two tags inline.
-		at client no_offload eth0
-	fi
+	[ $# = 0 ] || ethtool -K eth1 "$@" >/dev/null
 	poll reachable "${SERVER[6]}"
 	qdisc eth1 netem delay 10ms reorder 50%
 	rule forward lost "meta l4proto udp $EVERY_10TH" drop
