@@ -16,34 +16,42 @@ static void annotate(struct pd_record *rec, u32 cause, u64 location, u16 flags)
 	rec->cookie = location;
 }
 
-static struct pd_entry *later_of(struct pd_entry *best, struct pd_entry *entry,
-				 u64 time)
+/* The later it was seen before the drop, the better; one with a cause, worst. */
+static u64 unlikelihood(const struct pd_record *rec, u64 time)
 {
-	if (entry->rec.time > time)
-		return best;
-	if (!best || entry->rec.time > best->rec.time)
-		return entry;
-	/* The segments of an aggregate share their time. */
-	if (entry->rec.time == best->rec.time && best->rec.flags & PD_REC_NOTE)
-		return entry;
-	return best;
+	u64 apart = min(pd_distance(rec->time, time), U64_MAX >> 2);
+	bool dropped = (rec->flags & (PD_REC_NOTE | PD_REC_CLONE)) == PD_REC_NOTE;
+
+	return (u64)dropped << 63 | (u64)(rec->time > time) << 62 | apart;
 }
 
-/* The last copy that was seen before the drop. */
-static struct pd_entry *find_dropped(const struct pd_node *node, u64 time)
+/*
+ * The copy that was dropped at @time may have been paired in its twin's stead,
+ * and then the twin takes the cause.
+ */
+static struct pd_record *find_dropped(const struct pd_node *node, u64 time)
 {
-	struct pd_entry *best = NULL;
+	struct pd_record *best = NULL;
 
 	pd_for_each_source(s, node->present) {
 		struct pd_entry *entry = pd_node_oldest(node, s);
 
-		for (u32 i = 0; entry && i < MAX_STEPS; i++) {
-			best = later_of(best, entry, time);
+		for (u32 i = 1; entry; i++) {
+			if (!best || unlikelihood(&entry->rec, time) <
+					     unlikelihood(best, time))
+				best = &entry->rec;
 			entry = pd_node_after(node, entry);
+			if (entry && i == MAX_STEPS)
+				entry = node->newest[s];
 		}
-		best = later_of(best, node->newest[s], time);
 	}
 	return best;
+}
+
+void pd_note_pass_on(struct pd_node *node, const struct pd_record *rec)
+{
+	annotate(find_dropped(node, rec->time), rec->cause, rec->cookie,
+		 rec->flags);
 }
 
 /* Without its note, a packet that this host received would look lost. */
@@ -75,15 +83,12 @@ void pd_note_add(struct pd_set *set, struct pd_shard *shard,
 		 const struct pd_record *note)
 {
 	struct pd_node *node = pd_shard_find(shard, note->fp);
-	struct pd_entry *entry;
-
 	if (node && note->flags & PD_REC_LOCAL) {
 		node->history.local = true;
 		return;
 	}
-	entry = node ? find_dropped(node, note->time) : NULL;
-	if (entry)
-		annotate(&entry->rec, note->cause, note->cookie, note->flags);
+	if (node)
+		pd_note_pass_on(node, note);
 	keep(set, pd_shard_note(shard, note->fp), note);
 }
 
@@ -91,7 +96,7 @@ void pd_note_add(struct pd_set *set, struct pd_shard *shard,
 void pd_note_claim(const struct pd_set *set, struct pd_note *note,
 		   struct pd_node *node, struct pd_record *rec)
 {
-	if (note->time < rec->time)
+	if (note->time + PD_NEAR < rec->time)
 		return;
 	if (note->flags & PD_REC_LOCAL)
 		node->history.local = true;

@@ -218,10 +218,14 @@ static bool resolve(struct pd_matcher *m, struct pd_shard *shard,
 	prefer_older_places(set, node, &choice);
 	node = take(m, shard, node, &choice, &group);
 	later = pd_verdict_matched(m, &group);
-	pd_for_each_source(s, set->all)
+	if (!node)
+		return true;
+	pd_for_each_source(s, set->all) {
 		first = min(first, group.copies[s]->time);
-	if (node)
-		mark_duplicates(node, later, first);
+		if (group.copies[s]->flags & PD_REC_NOTE)
+			pd_note_pass_on(node, group.copies[s]);
+	}
+	mark_duplicates(node, later, first);
 	return true;
 }
 

@@ -202,6 +202,8 @@ bool pd_shard_remove(struct pd_shard *shard, struct pd_node *node,
 /* note.c. These need the shard's lock. */
 void pd_note_add(struct pd_set *set, struct pd_shard *shard,
 		 const struct pd_record *note);
+/* Give the cause in @rec, a note or a copy that has left, to another copy. */
+void pd_note_pass_on(struct pd_node *node, const struct pd_record *rec);
 void pd_note_claim(const struct pd_set *set, struct pd_note *note,
 		   struct pd_node *node, struct pd_record *rec);
 

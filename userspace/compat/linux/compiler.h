@@ -10,7 +10,9 @@
 #define fallthrough __attribute__((__fallthrough__))
 #define __aligned(n) __attribute__((__aligned__(n)))
 #define __packed __attribute__((__packed__))
-#define __printf(a, b) __attribute__((__format__(__printf__, a, b)))
+#ifndef __printf
+#define __printf(a, b) __attribute__((format(printf, a, b)))
+#endif
 #define __force
 
 #define READ_ONCE(x) __atomic_load_n(&(x), __ATOMIC_RELAXED)

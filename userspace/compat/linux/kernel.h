@@ -14,7 +14,9 @@
 #define S64_MAX INT64_MAX
 #define S64_MIN INT64_MIN
 
+#ifndef ARRAY_SIZE
 #define ARRAY_SIZE(a) (sizeof(a) / sizeof((a)[0]))
+#endif
 #define DIV_ROUND_UP(n, d) (((n) + (d)-1) / (d))
 #define ALIGN(x, a) (((x) + (a)-1) & ~((typeof(x))(a)-1))
 #define container_of(ptr, type, member) \

@@ -1,0 +1,124 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The filter machine, against libpcap's own. */
+#include <linux/kernel.h>
+#include <netinet/in.h>
+#include <pcap/pcap.h>
+
+#include "baselines/workload.h"
+#include "craft.h"
+#include "kselftest_harness.h"
+
+static struct bpf_program compile(const char *text, struct pd_rules *rules)
+{
+	pcap_t *pcap = pcap_open_dead(DLT_EN10MB, 65535);
+	struct bpf_program program;
+
+	if (pcap_compile(pcap, &program, text, 1, PCAP_NETMASK_UNKNOWN))
+		abort();
+	pcap_close(pcap);
+	rules->filter = (const struct sock_filter *)program.bf_insns;
+	return program;
+}
+
+static struct crafted random_frame(u64 *seed)
+{
+	static const u8 protos[] = { IPPROTO_TCP, IPPROTO_UDP, IPPROTO_ICMP };
+	u64 high = workload_random(seed, U32_MAX);
+	u64 bits = high << 32 | workload_random(seed, U32_MAX);
+
+	return craft_frame(&(struct recipe){ .v6 = bits & 1,
+					     .proto = protos[(bits >> 8) % 3],
+					     .host = bits >> 1 & 3,
+					     .tcp_flags = bits >> 16,
+					     .id = bits >> 24,
+					     .port = 52 + (bits >> 3 & 3),
+					     .seq = bits >> 32,
+					     .payload = bits >> 40 & 127 });
+}
+
+TEST(it_agrees_with_libpcap)
+{
+	static const char *const filters[] = {
+		"udp port 53",
+		"not (host 192.0.2.1 or ip6 src 2001:db8::2)",
+		"tcp[tcpflags] & (tcp-syn|tcp-fin) != 0",
+		"greater 120 and ether src 2:0:0:0:0:1",
+		"icmp[icmptype] = 8 or portrange 54-55",
+		"(ip[4:2] * 3 + ip[15]) % 7 > (ip[5] >> 6 ^ 1 | ip[3] / 64)",
+		"ip[ip[15] + 60] - (-ip[5] << 1) >= 300",
+		"ether[12:4] = 0x08004500 and ip[5] / ip[15] < 40",
+	};
+	struct pd_rules rules = craft_rules();
+	u64 seed = 1;
+
+	for (size_t i = 0; i < ARRAY_SIZE(filters); i++) {
+		struct bpf_program program = compile(filters[i], &rules);
+		u32 passed = 0;
+
+		ASSERT_EQ(NULL, pd_filter_check(rules.filter, program.bf_len));
+		for (u32 k = 0; k < 500; k++) {
+			struct crafted frame = random_frame(&seed);
+			struct pd_record rec = craft_record(&frame, &rules);
+			bool want = bpf_filter(program.bf_insns, frame.bytes,
+					       frame.len, frame.len);
+
+			passed += want;
+			ASSERT_EQ(want, rec.weight && !(rec.flags &
+							PD_REC_FILTERED))
+				TH_LOG("%s", filters[i]);
+		}
+		EXPECT_TRUE(passed > 0 && passed < 500)
+			TH_LOG("%s", filters[i]);
+		pcap_freecode(&program);
+	}
+}
+
+static bool is_dropped_at_once(const char *text, enum pd_match_mode match)
+{
+	struct crafted frame = craft_frame(
+		&(struct recipe){ .proto = IPPROTO_UDP, .host = 1, .port = 9 });
+	struct pd_rules rules = craft_rules();
+	struct bpf_program program = compile(text, &rules);
+	struct pd_record rec;
+
+	rules.match = match;
+	rec = craft_record(&frame, &rules);
+	pcap_freecode(&program);
+	return !rec.weight;
+}
+
+TEST(only_a_rejection_that_holds_everywhere_is_final)
+{
+	EXPECT_TRUE(is_dropped_at_once("udp port 53", PD_MATCH_PACKET));
+	EXPECT_TRUE(is_dropped_at_once("host 192.0.2.9", PD_MATCH_PACKET));
+	EXPECT_TRUE(is_dropped_at_once("tcp", PD_MATCH_NAT));
+	EXPECT_FALSE(is_dropped_at_once("udp port 53", PD_MATCH_NAT));
+	EXPECT_FALSE(is_dropped_at_once("ip[8] = 63", PD_MATCH_PACKET));
+	EXPECT_FALSE(is_dropped_at_once("greater 1000", PD_MATCH_PACKET));
+	EXPECT_FALSE(is_dropped_at_once("ether src 2:0:0:0:0:9",
+					PD_MATCH_PACKET));
+}
+
+TEST(a_program_that_could_run_wild_is_refused)
+{
+	static const struct bpf_insn first[] = {
+		BPF_JUMP(BPF_JMP | BPF_JEQ, 0, 0, 1),
+		BPF_STMT(BPF_JMP | BPF_JA, U32_MAX),
+		BPF_STMT(BPF_ST, BPF_MEMWORDS),
+		BPF_STMT(BPF_LDX | BPF_MEM, BPF_MEMWORDS),
+		BPF_STMT(BPF_LD | BPF_ABS | 0x18, 0),
+	};
+	struct bpf_insn program[] = { BPF_STMT(BPF_LD | BPF_IMM, 0),
+				      BPF_STMT(BPF_RET, 1) };
+	const struct sock_filter *insns = (void *)program;
+
+	EXPECT_EQ(NULL, pd_filter_check(insns, 2));
+	EXPECT_NE(NULL, pd_filter_check(insns, 1));
+	EXPECT_NE(NULL, pd_filter_check(insns, 0));
+	for (size_t i = 0; i < ARRAY_SIZE(first); i++) {
+		program[0] = first[i];
+		EXPECT_NE(NULL, pd_filter_check(insns, 2));
+	}
+}
+
+TEST_HARNESS_MAIN

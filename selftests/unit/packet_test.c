@@ -1,0 +1,329 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What is, and is not, part of a packet's identity. */
+#include <linux/if_ether.h>
+#include <linux/in.h>
+#include <linux/kernel.h>
+
+#include "craft.h"
+#include "kselftest_harness.h"
+
+#define VXLAN "c000 12b5 0000 0000 08000000 00002a00"
+
+static const struct recipe udp4 = { false, IPPROTO_UDP, 1, 0, 7, 53, 0, 70 };
+static const struct recipe tcp4 = { false, IPPROTO_TCP, 1, 0x18, 7, 80, 9, 4 };
+static const struct recipe udp6 = { true, IPPROTO_UDP, 1, 0, 0, 53, 0, 2 };
+static const struct recipe ping4 = { false, IPPROTO_ICMP, 1, 0, 7, 1, 0, 2 };
+
+static u64 fp_of(const struct crafted *frame, const struct pd_rules *rules)
+{
+	return craft_record(frame, rules).fp;
+}
+
+/* Returns the first byte of the packet that does not do as @map says, or -1. */
+static int wrong_byte(const struct recipe *recipe, const struct pd_rules *rules,
+		      const char *map)
+{
+	struct crafted frame = craft_frame(recipe);
+	u64 fp = fp_of(&frame, rules);
+	int at = 0;
+
+	for (; *map; map++) {
+		if (*map == ' ')
+			continue;
+		frame.bytes[ETH_HLEN + at] ^= 1;
+		if (*map != '?' && (fp_of(&frame, rules) != fp) != (*map == 'x'))
+			return at;
+		frame.bytes[ETH_HLEN + at++] ^= 1;
+	}
+	return ETH_HLEN + at == frame.len ? -1 : at;
+}
+
+#define X16 "xxxxxxxxxxxxxxxx"
+#define IPV4_MAP "x.xx xx?x .x.. xxxx xxxx "
+
+TEST(identity_is_what_survives_the_path)
+{
+	struct pd_rules rules = craft_rules();
+
+	EXPECT_EQ(-1, wrong_byte(&udp4, &rules,
+				 IPV4_MAP "xxxx.... " X16 X16 X16 X16 "......"));
+	EXPECT_EQ(-1, wrong_byte(&tcp4, &rules,
+				 IPV4_MAP "xxxx xxxx xxxx .x.. .... "
+					  "??xx xxxx xxxx ...."));
+	EXPECT_EQ(-1, wrong_byte(&udp6, &rules,
+				 ".... xxx. " X16 X16 " xxxx.... xx"));
+	EXPECT_EQ(-1, wrong_byte(&ping4, &rules, IPV4_MAP "xx.. xxxx xx"));
+}
+
+TEST(nat_and_ignore_leave_out_their_fields)
+{
+	struct pd_rules rules = craft_rules();
+
+	rules.match = PD_MATCH_NAT;
+	EXPECT_EQ(-1, wrong_byte(&ping4, &rules,
+				 "x.xx xx?x .x.. .... .... xx.. ..xx xx"));
+	rules.ignore_ipid = true;
+	rules.ignore_seq = true;
+	EXPECT_EQ(-1, wrong_byte(&tcp4, &rules,
+				 "x.xx ..?x .x.. .... .... .... .... .... "
+				 ".x.. .... ??xx xxxx xxxx ...."));
+}
+
+TEST(frame_mode_takes_every_byte)
+{
+	struct crafted frame = craft_frame(&udp4);
+	struct pd_rules rules = craft_rules();
+	u64 fp;
+
+	rules.match = PD_MATCH_FRAME;
+	fp = fp_of(&frame, &rules);
+	for (u32 i = 0; i < frame.len; i++) {
+		frame.bytes[i] ^= 1;
+		EXPECT_NE(fp, fp_of(&frame, &rules));
+		frame.bytes[i] ^= 1;
+	}
+}
+
+TEST(link_headers_and_trailers_are_left_out)
+{
+	static const char *const links[] = {
+		"8100 000a 0800",
+		"88a8 0014 8100 000a 0800",
+		"8847 00001040 00002140",
+		"8847 00002140 00000000 040000000002 020000000001 0800",
+		"8847 00002140 460000000002 020000000001 0800",
+		"8864 1100 0001 0064 0021",
+	};
+	struct crafted plain = craft_frame(&udp4);
+	struct pd_rules rules = craft_rules();
+
+	for (size_t i = 0; i < ARRAY_SIZE(links); i++) {
+		struct crafted frame = {};
+
+		craft_hex(&frame, "0a0000000002 0a0000000001");
+		craft_hex(&frame, links[i]);
+		craft_ip(&frame, &udp4);
+		craft_hex(&frame, "deadbeef");
+		EXPECT_EQ(fp_of(&plain, &rules), fp_of(&frame, &rules))
+			TH_LOG("%s", links[i]);
+	}
+}
+
+TEST(padding_of_other_protocols_is_left_out)
+{
+	struct pd_rules rules = craft_rules();
+	struct crafted bare = {}, padded;
+
+	craft_ether(&bare, 0x88b5);
+	craft_hex(&bare, "0102030405");
+	padded = bare;
+	padded.len = ETH_ZLEN;
+	EXPECT_EQ(fp_of(&bare, &rules), fp_of(&padded, &rules));
+	padded.bytes[ETH_HLEN] ^= 1;
+	EXPECT_NE(fp_of(&bare, &rules), fp_of(&padded, &rules));
+}
+
+TEST(options_and_extension_headers_are_stepped_over)
+{
+	struct pd_rules rules = craft_rules();
+	struct crafted v4 = {}, v6 = {};
+
+	craft_ether(&v4, ETH_P_IP);
+	craft_hex(&v4, "46000020 00010000 40110000 c0000201 c6336402 94040000"
+		       "0fa00035 00080000");
+	craft_ether(&v6, ETH_P_IPV6);
+	craft_hex(&v6, "60000000 00180040 20010db8000000000000000000000001"
+		       "20010db8000000000000000000000002 3c000104 00000000"
+		       "11000104 00000000 0fa00035 00080000");
+	EXPECT_EQ(cpu_to_be16(53), craft_record(&v4, &rules).flow.dport);
+	EXPECT_EQ(cpu_to_be16(53), craft_record(&v6, &rules).flow.dport);
+	EXPECT_EQ(IPPROTO_UDP, craft_record(&v6, &rules).flow.proto);
+}
+
+TEST(control_traffic_is_ignored_unless_asked_for)
+{
+	static const char *const frames[] = {
+		"ffffffffffff 020000000001 0806 0001080006040001",
+		"0180c2000000 020000000001 0026 424203000000",
+		"0180c200000e 020000000001 88cc 020704",
+		"01000ccccccc 020000000001 0040 aaaa0300000c2000",
+		"09002b000005 020000000001 0040 fefe03830000",
+		("01005e000005 020000000001 0800 45000018 00010000 01590000"
+		 "c0000201 e0000005 02010004"),
+		("020000000002 020000000001 86dd 60000000 00083aff"
+		 "fe800000000000000000000000000001"
+		 "fe800000000000000000000000000002 88000000 00000000"),
+	};
+	struct pd_rules rules = craft_rules();
+
+	for (size_t i = 0; i < ARRAY_SIZE(frames); i++) {
+		struct crafted frame = {};
+
+		craft_hex(&frame, frames[i]);
+		rules.control = false;
+		EXPECT_EQ(0, craft_record(&frame, &rules).weight)
+			TH_LOG("%s", frames[i]);
+		rules.control = true;
+		EXPECT_EQ(1, craft_record(&frame, &rules).weight);
+	}
+}
+
+TEST(decap_finds_the_inner_packet)
+{
+	static const struct {
+		u8 proto;
+		u32 skip;
+		const char *hex;
+	} tunnels[] = {
+		{ IPPROTO_UDP, 0, VXLAN },
+		{ IPPROTO_UDP, 0,
+		  "c000 17c1 0000 0000 01006558 00002a00 01020300" },
+		{ IPPROTO_GRE, ETH_HLEN, "b0000800 00000000 0000002a 00000001" },
+		{ IPPROTO_GRE, 0, "100088be 00000001 10000001 00000000" },
+		{ IPPROTO_GRE, 0,
+		  "100022eb 00000001 20000001 00000000 00000001 0000000000000000" },
+		{ IPPROTO_IPIP, ETH_HLEN, "" },
+	};
+	struct crafted inner = craft_frame(&tcp4);
+	struct pd_rules rules = craft_rules();
+
+	for (size_t i = 0; i < ARRAY_SIZE(tunnels); i++) {
+		u32 skip = tunnels[i].skip;
+		struct crafted frame =
+			craft_tunnel(tunnels[i].proto, 1, tunnels[i].hex,
+				     inner.bytes + skip, inner.len - skip);
+
+		rules.decap = false;
+		EXPECT_NE(fp_of(&inner, &rules), fp_of(&frame, &rules));
+		rules.decap = true;
+		EXPECT_EQ(fp_of(&inner, &rules), fp_of(&frame, &rules))
+			TH_LOG("%s", tunnels[i].hex);
+	}
+}
+
+TEST(tunnels_are_opened_to_the_stated_depth)
+{
+	struct crafted inner = craft_frame(&udp4), frame = inner;
+	struct pd_rules rules = craft_rules();
+
+	rules.decap = true;
+	for (u32 depth = 1; depth <= PD_MAX_TUNNELS + 1; depth++) {
+		frame = craft_tunnel(IPPROTO_UDP, 1, VXLAN, frame.bytes,
+				     frame.len);
+		EXPECT_EQ(depth <= PD_MAX_TUNNELS,
+			  fp_of(&frame, &rules) == fp_of(&inner, &rules));
+	}
+}
+
+static struct crafted wrap_if(bool tunnel, u16 id, const struct recipe *recipe)
+{
+	struct crafted frame = craft_frame(recipe);
+
+	if (!tunnel)
+		return frame;
+	return craft_tunnel(IPPROTO_UDP, id, VXLAN, frame.bytes, frame.len);
+}
+
+/* Each bit of the case number is one property of the aggregate. */
+TEST(an_aggregate_stands_for_its_segments)
+{
+	for (u32 bits = 0; bits < 32; bits++) {
+		struct recipe big = bits & 1 ? tcp4 : udp4;
+		struct pd_rules rules = craft_rules();
+		bool tunnel = bits & 4, fixed = bits & 16;
+		struct crafted whole;
+		struct pd_frame view;
+
+		big.v6 = bits & 2;
+		big.payload = 3 * 1000 + 17;
+		big.tcp_flags = 0x99;
+		rules.decap = bits & 8;
+		rules.verify = true;
+		whole = wrap_if(tunnel, 100, &big);
+		view = craft_view(&whole);
+		view.seg_size = 1000;
+		view.seg_proto = big.proto;
+		view.seg_fixed_id = fixed;
+		for (u32 i = 0; i < 4; i++) {
+			struct pd_record got = craft_segment(&view, &rules, i);
+			struct recipe small = big;
+			struct crafted segment;
+			struct pd_record want;
+
+			small.id += fixed ? 0 : i;
+			small.seq += 1000 * i;
+			small.payload = i < 3 ? 1000 : 17;
+			small.tcp_flags = (u8[]){ 0x90, 0x10, 0x10, 0x19 }[i];
+			segment = wrap_if(tunnel, 100 + i, &small);
+			want = craft_record(&segment, &rules);
+			EXPECT_EQ(0, memcmp(&want, &got, sizeof(want)))
+				TH_LOG("case %u, segment %u", bits, i);
+		}
+		EXPECT_EQ(0, craft_segment(&view, &rules, 4).weight);
+	}
+}
+
+static bool copy_rest(const struct pd_frame *frame, u32 off, void *to, u32 len)
+{
+	memcpy(to, (const u8 *)frame->owner + off, len);
+	return true;
+}
+
+/* The copies are of the exact size, so that the sanitizer sees an overrun. */
+TEST(a_frame_may_be_split_or_cut_anywhere)
+{
+	struct crafted frame = wrap_if(true, 1, &udp4);
+	struct pd_rules rules = craft_rules();
+	u64 fp = fp_of(&frame, &rules);
+
+	for (u32 at = 1; at <= frame.len; at++) {
+		struct pd_frame view = craft_view(&frame);
+		u8 *head = memcpy(malloc(at), frame.bytes, at);
+		struct pd_record rec;
+
+		view.data = head;
+		view.linear = at;
+		view.copy = copy_rest;
+		view.owner = frame.bytes;
+		EXPECT_EQ(fp, craft_segment(&view, &rules, 0).fp);
+
+		/* A cut that changes the identity must not go unnoticed. */
+		view.kept = at;
+		rec = craft_segment(&view, &rules, 0);
+		EXPECT_TRUE(rec.fp == fp || rec.flags & PD_REC_OPAQUE)
+			TH_LOG("cut at %u", at);
+		view.len = at;
+		EXPECT_EQ(1, craft_segment(&view, &rules, 0).weight);
+		free(head);
+	}
+}
+
+TEST(depth_makes_unequal_captures_alike)
+{
+	struct crafted frame = craft_frame(&udp4);
+	struct pd_frame cut = craft_view(&frame);
+	struct pd_rules rules = craft_rules();
+
+	for (rules.depth = 20; rules.depth < frame.len - ETH_HLEN;
+	     rules.depth++) {
+		struct pd_record rec;
+
+		cut.kept = ETH_HLEN + rules.depth;
+		cut.linear = cut.kept;
+		rec = craft_segment(&cut, &rules, 0);
+		EXPECT_EQ(fp_of(&frame, &rules), rec.fp);
+		EXPECT_FALSE(rec.flags & PD_REC_OPAQUE);
+	}
+}
+
+/* 32-bit machines multiply in pieces, and files must be sampled alike there. */
+TEST(wide_multiplication_is_exact)
+{
+	struct pd_hash h = { .lo = U64_MAX, .hi = 1 };
+
+	pd_hash_madd(&h, 0xfedcba9876543210, 0xffffffff00000003);
+	EXPECT_EQ(0x8641fdb962fc962fULL, h.lo);
+	EXPECT_EQ(0xfedcba977777777cULL, h.hi);
+}
+
+TEST_HARNESS_MAIN

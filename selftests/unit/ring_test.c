@@ -1,0 +1,93 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The ring on real threads. Its records are plain memory, so ThreadSanitizer
+ * reports a missing barrier even where the processor would hide it.
+ */
+#include <linux/kernel.h>
+#include <pthread.h>
+#include <sched.h>
+
+#include "kselftest_harness.h"
+#include "match/schedule.h"
+#include "ring.h"
+
+#define SIZE 256
+#define RECORDS 50000
+
+static struct pd_record slots[SIZE + 1];
+
+/* Like a tap: a few records at a time, some of which the driver refuses. */
+static void *produce(void *data)
+{
+	struct pd_ring *ring = data;
+
+	for (u64 sent = 0, round = 0; sent < RECORDS; round++) {
+		bool refused = round % 7 == 0;
+		u64 next = sent;
+
+		while (next <= sent + round % 5 && next < RECORDS &&
+		       pd_ring_below(ring, SIZE)) {
+			*pd_ring_next(ring) = (struct pd_record){
+				.fp = refused ? U64_MAX : next,
+				.cookie = ~next,
+			};
+			pd_ring_stage(ring);
+			next++;
+		}
+		if (next == sent)
+			sched_yield();
+		if (refused) {
+			pd_ring_abandon(ring);
+		} else {
+			pd_ring_publish(ring);
+			sent = next;
+		}
+	}
+	return NULL;
+}
+
+TEST(records_arrive_whole_and_in_order_across_the_wrap)
+{
+	u64 expected = 0, wrong = 0;
+	struct pd_ring ring;
+	pthread_t producer;
+
+	pd_ring_init(&ring, slots, SIZE, sizeof(*slots), U32_MAX - RECORDS / 2);
+	ASSERT_EQ(0, pthread_create(&producer, NULL, produce, &ring));
+	while (expected < RECORDS) {
+		u32 fill = pd_ring_head(&ring) - ring.tail;
+
+		for (u32 i = 0; i < fill; i++, expected++) {
+			struct pd_record *rec = pd_ring_at(&ring, ring.tail + i);
+
+			wrong += rec->fp != expected || rec->cookie != ~expected;
+			rec->fp = 0; /* the matcher writes to records too */
+		}
+		pd_ring_consume(&ring, fill);
+		if (!fill)
+			sched_yield();
+	}
+	pthread_join(producer, NULL);
+	EXPECT_EQ(0, wrong);
+	EXPECT_EQ(ring.tail, pd_ring_head(&ring));
+}
+
+TEST(the_most_urgent_ring_is_served_first_and_none_starves)
+{
+	struct pd_turn turns[] = {
+		{ .ring = 0, .fill = 7000, .room = 1000, .rate = 10 },
+		{ .ring = 1, .fill = 3000, .room = 5000, .rate = 1000000 },
+		{ .ring = 2, .fill = 5, .room = 8000, .rate = 0 },
+		{ .ring = 3, .fill = 4000, .room = 4000, .rate = 1000 },
+	};
+
+	pd_schedule(turns, ARRAY_SIZE(turns), 1024);
+	EXPECT_EQ(1, turns[0].ring);
+	EXPECT_EQ(512, turns[0].take);
+	EXPECT_EQ(3, turns[1].ring);
+	EXPECT_EQ(1024 - 512 - 16 - 5, turns[1].take);
+	EXPECT_EQ(16, turns[2].take);
+	EXPECT_EQ(5, turns[3].take);
+}
+
+TEST_HARNESS_MAIN
