@@ -12,7 +12,8 @@ pktdiff-y += kmod/worker.o
 
 # Portable: the CLI is built from these too.
 pktdiff-y += kmod/packet/control.o kmod/packet/filter.o kmod/packet/frame.o
-pktdiff-y += kmod/packet/identity.o kmod/packet/ip.o kmod/packet/link.o
+pktdiff-y += kmod/packet/identity.o kmod/packet/ip.o kmod/packet/layers.o
+pktdiff-y += kmod/packet/link.o
 pktdiff-y += kmod/packet/packet.o kmod/packet/transport.o kmod/packet/tunnel.o
 pktdiff-y += kmod/match/blind.o kmod/match/config.o kmod/match/dedup.o
 pktdiff-y += kmod/match/expire.o kmod/match/fragment.o kmod/match/ledger.o

@@ -50,6 +50,12 @@ static void dropped(const struct sk_buff *skb, void *location, u32 reason)
 {
 	const struct known_device *known;
 
+	/*
+	 * Packets cross the stack with bottom halves off. What a task frees with
+	 * no reason given is a buffer of its own, not a packet on its way.
+	 */
+	if (reason == SKB_DROP_REASON_NOT_SPECIFIED && !in_interrupt())
+		return;
 	rcu_read_lock();
 	hlist_for_each_entry_rcu(known, devices_of(skb->dev), node) {
 		if (known->dev == skb->dev) {

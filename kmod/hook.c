@@ -47,7 +47,7 @@ static unsigned int hook_ingress(void *priv, struct sk_buff *skb,
 	const struct pd_tap *tap = priv;
 	struct pd_lane *lane = this_cpu_ptr(tap->lanes);
 	int start = skb_mac_header_was_set(skb) ? skb_mac_offset(skb) : 0;
-	struct pd_frame frame;
+	struct pd_frame frame __pd_filled;
 
 	if (likely(tap->ethernet && start <= -ETH_HLEN))
 		pd_skb_frame(skb, start, PD_LINK_ETHER, &frame);
@@ -62,7 +62,7 @@ static __always_inline struct pd_lane *stage_egress(const struct pd_tap *tap,
 						    const struct sk_buff *skb)
 {
 	struct pd_lane *lane = this_cpu_ptr(tap->lanes);
-	struct pd_frame frame;
+	struct pd_frame frame __pd_filled;
 
 	if (likely(tap->ethernet)) {
 		pd_skb_frame(skb, 0, PD_LINK_ETHER, &frame);

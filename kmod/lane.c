@@ -211,7 +211,7 @@ void pd_lane_stage(struct pd_lane *lane, const struct pd_frame *frame,
 	struct pd_record *rec = slot ?: pd_ring_scratch(&lane->ring);
 	bool counting = READ_ONCE(lane->mon->counting);
 	enum pd_parse_result result;
-	struct pd_packet pkt;
+	struct pd_packet pkt __pd_filled;
 
 	result = pd_packet_parse(&pkt, frame, &lane->mon->rules, rec);
 	if (result != PD_PARSE_COMPARE) {

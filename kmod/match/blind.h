@@ -16,7 +16,8 @@
 #define PD_FLOW_BITS (1U << 16)
 
 struct pd_generation {
-	atomic64_t latest; /* no trace in it is later than this; 0 if it is empty */
+	atomic64_t
+		latest; /* no trace in it is later than this; 0 if it is empty */
 	u64 retired; /* the watermark when it ceased to be the current one */
 	unsigned long fragments; /* mask of sources that lost a fragment */
 	unsigned long hosts; /* non-zero if it has a trace of hosts */

@@ -20,7 +20,8 @@ static void annotate(struct pd_record *rec, u32 cause, u64 location, u16 flags)
 static u64 unlikelihood(const struct pd_record *rec, u64 time)
 {
 	u64 apart = min(pd_distance(rec->time, time), U64_MAX >> 2);
-	bool dropped = (rec->flags & (PD_REC_NOTE | PD_REC_CLONE)) == PD_REC_NOTE;
+	bool dropped = (rec->flags & (PD_REC_NOTE | PD_REC_CLONE)) ==
+		       PD_REC_NOTE;
 
 	return (u64)dropped << 63 | (u64)(rec->time > time) << 62 | apart;
 }

@@ -5,6 +5,7 @@
 /* Bounds on the work for one record among a flood of identical ones. */
 #define MAX_CANDIDATES 64
 #define MAX_STEPS 2048
+#define MAX_ROUNDS 32
 #define MAX_VICTIMS 16
 
 #define MIN_WAIT (50 * NSEC_PER_MSEC)
@@ -60,8 +61,7 @@ static u64 cost_of(const struct pd_set *set, const struct pd_record *anchor,
 
 /*
  * Choose the record for @source, from its place onwards. If there are too many
- * to look through, take the newest: the old ones are those that the edge of a
- * capture, or a gap in it, can account for.
+ * to look through, take the oldest.
  */
 static void choose_record(const struct pd_set *set, const struct pd_node *node,
 			  const struct pd_entry *anchor, u32 source,
@@ -85,7 +85,7 @@ static void choose_record(const struct pd_set *set, const struct pd_node *node,
 		entry = pd_node_after(node, entry);
 	}
 	if (entry && !best_fits) {
-		best = node->newest[source];
+		best = choice->places[source];
 		choice->guessed = true;
 	} else if (!best_fits) {
 		choice->fits = false;
@@ -124,7 +124,7 @@ static void prefer_older_places(const struct pd_set *set, struct pd_node *node,
 {
 	bool moved = true;
 
-	for (u32 round = 0; moved && round < 4; round++) {
+	for (u32 round = 0; moved && round < MAX_ROUNDS; round++) {
 		moved = false;
 		pd_for_each_source(s, choice->present) {
 			u64 from = U64_MAX, to = 0;
@@ -141,6 +141,34 @@ static void prefer_older_places(const struct pd_set *set, struct pd_node *node,
 			}
 		}
 	}
+}
+
+/* Is it from a time when a surplus copy would be no proof of anything? */
+static bool is_at_edge(const struct pd_set *set, const struct pd_record *rec)
+{
+	const struct pd_set_params *params = &set->params;
+
+	pd_for_each_source(s, params->covers ? set->all : 0) {
+		if (!params->covers(params->ctx, s, rec->time, rec->time))
+			return true;
+	}
+	return !rec->weight;
+}
+
+/* A copy from the edge that takes another's partner hands on its excuse. */
+static void keep_excuse(const struct pd_set *set, struct pd_node *node,
+			const struct pd_group *group)
+{
+	u32 at_edge = 0;
+
+	pd_for_each_source(s, group->present)
+		at_edge |= (u32)is_at_edge(set, group->copies[s]) << s;
+	if (at_edge == group->present || !(at_edge & node->present))
+		return;
+	if (node->excuses < U16_MAX)
+		node->excuses++;
+	else
+		node->history.blind = set->all;
 }
 
 /* The copies that stay may outlive the traces that would excuse them. */
@@ -181,6 +209,7 @@ static struct pd_node *take(struct pd_matcher *m, struct pd_shard *shard,
 	if (!left)
 		return NULL;
 	keep_history(set, node, group->copies[__ffs(choice->present)]);
+	keep_excuse(set, node, group);
 	return node;
 }
 
@@ -229,25 +258,95 @@ static bool resolve(struct pd_matcher *m, struct pd_shard *shard,
 	return true;
 }
 
+/*
+ * The record on @source that best fits @entry's, and how many could. Records
+ * that belong together may have moved to places far apart.
+ */
+static struct pd_entry *best_partner(const struct pd_set *set,
+				     const struct pd_node *node,
+				     const struct pd_entry *entry, u32 source,
+				     u32 *count)
+{
+	struct pd_entry *other = pd_node_oldest(node, source), *best = NULL;
+	u64 least = U64_MAX;
+
+	*count = 0;
+	for (u32 i = 0; other && i < MAX_CANDIDATES; i++) {
+		bool fits;
+		u64 cost = cost_of(set, &entry->rec, &other->rec, &fits);
+
+		if (pd_set_in_reach(set, other->place, entry->place) ||
+		    pd_set_in_reach(set, other->rec.time, entry->rec.time)) {
+			++*count;
+			if (cost < least) {
+				least = cost;
+				best = other;
+			}
+		}
+		other = pd_node_after(node, other);
+	}
+	return best;
+}
+
+/*
+ * With three sources or more, a group can expire incomplete. It must not take
+ * along part of another packet, so it takes the copies that have @entry for
+ * their own best partner. For each pair of sources to be exact, it must also
+ * take one from every source that has as many copies as those.
+ */
+static void choose_companions(const struct pd_set *set,
+			      const struct pd_node *node,
+			      struct pd_entry *entry, struct choice *choice)
+{
+	u32 own = entry->rec.source;
+	u32 copies[PD_MAX_SOURCES] = {};
+	u32 fewest, unused;
+
+	best_partner(set, node, entry, own, &fewest);
+	pd_for_each_source(s, node->present & ~BIT(own)) {
+		struct pd_entry *best =
+			best_partner(set, node, entry, s, &copies[s]);
+
+		choice->records[s] = best ?: choice->places[s];
+		choice->places[s] = choice->places[s] ?: best;
+		if (best &&
+		    best_partner(set, node, best, own, &unused) == entry)
+			fewest = min(fewest, copies[s]);
+	}
+	pd_for_each_source(s, node->present & ~BIT(own)) {
+		if (copies[s] && copies[s] < fewest)
+			choice->present &= ~BIT(s);
+		else if (choice->places[s])
+			choice->present |= BIT(s);
+	}
+}
+
 /* Take @entry's place out of the set, with whatever goes with it. */
 void pd_pairing_take(struct pd_matcher *m, struct pd_shard *shard,
 		     struct pd_entry *entry, struct pd_group *group)
 {
+	const struct pd_set *set = m->set;
 	struct pd_node *node = pd_shard_find(shard, entry->rec.fp);
 	struct pd_note *note = pd_shard_note(shard, entry->rec.fp);
-	u32 others;
+	u32 partner = __ffs(set->all & ~BIT(entry->rec.source));
 	struct choice choice;
+	bool excused;
 
 	if (note->fp == entry->rec.fp && !node->history.local)
-		pd_note_claim(m->set, note, node, &entry->rec);
-	choose_places(m->set, node, entry, &choice);
+		pd_note_claim(set, note, node, &entry->rec);
+	choose_places(set, node, entry, &choice);
 
 	/* The partner picks its record here: the oldest may be the lost one. */
-	others = choice.present & ~BIT(entry->rec.source);
-	if (others)
-		choose_records(m->set, node, choice.places[__ffs(others)],
-			       &choice);
+	if (choice.present == set->all)
+		choose_records(set, node, choice.places[partner], &choice);
+	else if (node->present != BIT(entry->rec.source) && set->sources > 2)
+		choose_companions(set, node, entry, &choice);
+
+	excused = choice.present != set->all && node->excuses &&
+		  !is_at_edge(set, &entry->rec);
+	node->excuses -= excused;
 	take(m, shard, node, &choice, group);
+	group->history.excused = excused;
 }
 
 void pd_pairing_revisit(struct pd_matcher *m, struct pd_shard *shard,

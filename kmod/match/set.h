@@ -47,12 +47,14 @@ struct pd_history {
 	bool skipped;
 	bool guessed; /* there were too many copies to pair them by delay */
 	bool local;
+	bool excused; /* in a group: it stands in for a copy from the edge */
 };
 
 struct pd_node {
 	struct pd_slot slot;
 	u8 present; /* mask of the sources that have a copy */
 	struct pd_history history;
+	u16 excuses; /* copies that stand in for ones from the edge */
 	struct pd_entry *newest[];
 };
 

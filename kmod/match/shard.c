@@ -28,6 +28,7 @@ static struct pd_node *make_node(struct pd_shard *shard, u64 fp)
 		return NULL;
 	node->slot.fp = fp;
 	node->present = 0;
+	node->excuses = 0;
 	node->history = (struct pd_history){};
 	if (likely(pd_table_insert(shard->table, &node->slot)))
 		return node;

@@ -192,7 +192,7 @@ void pd_case_open(struct pd_matcher *m, const struct pd_group *group,
 		facts->skipped = group->history.skipped ||
 				 !pd_sample_holds(any, facts->weight);
 	pd_for_each_source(s, lacking) {
-		if (!is_covered(set, group, any, s))
+		if (group->history.excused || !is_covered(set, group, any, s))
 			facts->uncovered |= BIT(s);
 	}
 	find_cause(set, group, facts);

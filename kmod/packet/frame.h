@@ -3,8 +3,17 @@
 #ifndef _PD_FRAME_H
 #define _PD_FRAME_H
 
+#include <asm/byteorder.h>
 #include <linux/compiler.h>
+#include <linux/string.h>
 #include <linux/types.h>
+
+/* For a large local on the packet path that is filled before it is read. */
+#if __has_attribute(uninitialized) && !defined(__CHECKER__)
+#define __pd_filled __attribute__((uninitialized))
+#else
+#define __pd_filled
+#endif
 
 enum pd_link {
 	PD_LINK_ETHER, /* the bytes start with an Ethernet header */
@@ -47,12 +56,18 @@ static __always_inline const u8 *pd_frame_peek(const struct pd_frame *frame,
 
 static __always_inline u16 pd_be16(const u8 *p)
 {
-	return p[0] << 8 | p[1];
+	__be16 value;
+
+	memcpy(&value, p, sizeof(value));
+	return be16_to_cpu(value);
 }
 
 static __always_inline u32 pd_be32(const u8 *p)
 {
-	return (u32)p[0] << 24 | p[1] << 16 | p[2] << 8 | p[3];
+	__be32 value;
+
+	memcpy(&value, p, sizeof(value));
+	return be32_to_cpu(value);
 }
 
 #endif

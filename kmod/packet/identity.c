@@ -43,7 +43,7 @@ static __always_inline const u8 *block_at(const struct pd_frame *frame, u32 off,
 static u64 hash_range(const struct pd_packet *pkt, u32 off, u32 end, u64 seed)
 {
 	const struct pd_hash_key *key = &pkt->rules->key;
-	u8 buf[PD_IDENTITY_BYTES];
+	u8 buf[PD_IDENTITY_BYTES] __pd_filled;
 
 	/* Each block takes in the last one's sum, so that order counts. */
 	struct pd_hash h = { .lo = seed };
@@ -56,6 +56,20 @@ static u64 hash_range(const struct pd_packet *pkt, u32 off, u32 end, u64 seed)
 		h = next;
 	}
 	return pd_hash_fold(h, key);
+}
+
+/* The identity has all but TCP's first bytes already, and leaves out padding. */
+static noinline void sum_payload(const struct pd_packet *pkt,
+				 struct pd_record *rec, u32 from, u32 to)
+{
+	if (to > pkt->frame->kept)
+		return;
+	if (pkt->proto != IPPROTO_TCP && pkt->rules->depth == PD_DEPTH_ALL)
+		from += PD_IDENTITY_BYTES;
+	else if (rec->flow.family == PD_FAMILY_ETHER)
+		return;
+	rec->sum = (u32)hash_range(pkt, from, to, 0);
+	rec->flags |= PD_REC_SUM;
 }
 
 static noinline void identify_frame(const struct pd_packet *pkt,
@@ -99,6 +113,18 @@ static __always_inline void cut_segment(const struct pd_packet *pkt, u32 index,
 		rec->ipid += pkt->wrapped ? index : step;
 }
 
+static __always_inline void add_tcp(struct pd_hash *h,
+				    const struct pd_packet *pkt,
+				    const struct pd_record *rec,
+				    u64 id_and_flags)
+{
+	const struct pd_rules *rules = pkt->rules;
+
+	pd_hash_add(h, &rules->key, LANE_HEAD, id_and_flags,
+		    rules->ignore_seq ? 0 : (u64)rec->seq << 32 | rec->ack);
+	pd_hash_add(h, &rules->key, LANE_BODY, pkt->stamp, 0);
+}
+
 static __always_inline u64 identify(const struct pd_packet *pkt,
 				    struct pd_record *rec, struct pd_hash h,
 				    const struct segment *seg)
@@ -107,13 +133,10 @@ static __always_inline u64 identify(const struct pd_packet *pkt,
 	const struct pd_hash_key *key = &rules->key;
 	u64 id = rules->ignore_ipid ? 0 : rec->ipid;
 	u32 need = min(seg->to, pkt->limit);
-	u8 buf[PD_IDENTITY_BYTES];
+	u8 buf[PD_IDENTITY_BYTES] __pd_filled;
 
 	if (pkt->proto == IPPROTO_TCP && pkt->payload >= pkt->inner_l4 + 20) {
-		pd_hash_add(&h, key, LANE_HEAD, id | seg->tcp_flags << 16,
-			    rules->ignore_seq ? 0 :
-						(u64)rec->seq << 32 | rec->ack);
-		pd_hash_add(&h, key, LANE_BODY, pkt->stamp, 0);
+		add_tcp(&h, pkt, rec, id | seg->tcp_flags << 16);
 		need = min(need, pkt->payload);
 	} else {
 		pd_hash_add(&h, key, LANE_HEAD, id, pkt->head);
@@ -135,8 +158,8 @@ static __always_inline u64 identify(const struct pd_packet *pkt,
 	return pd_hash_fold(h, key);
 }
 
-void pd_packet_identify(const struct pd_packet *pkt, u32 index,
-			struct pd_record *rec)
+static noinline void identify_any(const struct pd_packet *pkt, u32 index,
+				  struct pd_record *rec)
 {
 	const struct pd_rules *rules = pkt->rules;
 	struct pd_hash h = pd_flow_sum(&rec->flow, &rules->key);
@@ -158,12 +181,37 @@ void pd_packet_identify(const struct pd_packet *pkt, u32 index,
 		cut_segment(pkt, index, rec, &seg);
 	rec->fp = identify(pkt, rec, h, &seg) ^ (ip ? rec->len : 0);
 
-	if (rules->verify && seg.to <= pkt->frame->kept &&
-	    !(rec->flags & PD_REC_FRAGMENT)) {
-		/* A short frame's padding is not its payload. */
-		if (!ip)
-			seg.from += PD_IDENTITY_BYTES;
-		rec->sum = (u32)hash_range(pkt, seg.from, seg.to, 0);
-		rec->flags |= PD_REC_SUM;
+	if (rules->verify && !(rec->flags & PD_REC_FRAGMENT))
+		sum_payload(pkt, rec, seg.from, seg.to);
+}
+
+/* A short cut, as in packet.c, for a whole TCP or UDP packet that is at hand. */
+void pd_packet_identify(const struct pd_packet *pkt, u32 index,
+			struct pd_record *rec)
+{
+	const struct pd_rules *rules = pkt->rules;
+	const struct pd_hash_key *key = &rules->key;
+	const struct pd_frame *frame = pkt->frame;
+	bool tcp = pkt->splits == IPPROTO_TCP;
+	u32 need = pkt->payload + (tcp ? 0 : PD_IDENTITY_BYTES);
+	u64 id = rules->ignore_ipid ? 0 : rec->ipid;
+	struct pd_hash h;
+
+	if (unlikely(!pkt->splits || pkt->seg_size || pkt->wrapped ||
+		     rules->match != PD_MATCH_PACKET || need > pkt->end ||
+		     need > pkt->limit || need > frame->linear)) {
+		identify_any(pkt, index, rec);
+		return;
 	}
+	h = pd_flow_sum(&rec->flow, key);
+	rec->flow_hash = (u32)pd_hash_fold(h, key);
+	if (tcp) {
+		add_tcp(&h, pkt, rec, id | pkt->tcp_flags << 16);
+	} else {
+		pd_hash_add(&h, key, LANE_HEAD, id, 0);
+		add_body(&h, key, frame->data + pkt->payload);
+	}
+	rec->fp = pd_hash_fold(h, key) ^ rec->len;
+	if (rules->verify)
+		sum_payload(pkt, rec, pkt->payload, pkt->end);
 }

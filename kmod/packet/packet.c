@@ -1,241 +1,99 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The parser's main line: Ethernet, IP, and TCP or UDP. */
+/*
+ * The parser's entry, and a short cut for most packets: plain unicast TCP or
+ * UDP over Ethernet, with its headers in one piece. The result is exactly what
+ * pd_parse_any() would give, for a third of the instructions.
+ */
 #include "wire.h"
 
 #define TCP_ALIGNED_STAMP 0x0101080a /* NOP, NOP, timestamp, its length */
 #define TCP_STAMP_LEN 12
-
-/*
- * Settle where the packet ends. An aggregate's length field can be zero, or
- * that of one segment. In a tunnel's first fragment it runs past the frame.
- */
-static __always_inline bool set_length(struct pd_packet *pkt,
-				       struct pd_record *rec, u32 stated,
-				       u32 hlen, bool unstated)
-{
-	u32 rest = pkt->end - pkt->inner_l3;
-
-	if (unlikely(pkt->frame->seg_size || unstated))
-		stated = rest;
-	if (unlikely(stated < hlen || hlen > rest))
-		return false;
-	if (likely(stated <= rest))
-		pkt->end = pkt->inner_l3 + stated;
-	else if (!pkt->partial)
-		return false;
-	rec->len = stated;
-	return true;
-}
-
-static __always_inline bool splittable(u8 proto)
-{
-	return proto == IPPROTO_TCP || proto == IPPROTO_UDP;
-}
-
-static __always_inline bool parse_ipv4(struct pd_packet *pkt,
-				       struct pd_record *rec)
-{
-	u8 buf[PD_IPV4_HLEN];
-	const u8 *ip = pd_peek(pkt, pkt->inner_l3, sizeof(buf), buf);
-	u32 hlen, len, frag;
-
-	if (unlikely(!ip || (u8)(ip[0] - 0x45) > 0x4f - 0x45))
-		return false;
-	hlen = (ip[0] & 15) * 4;
-	len = pd_be16(ip + 2);
-	if (!set_length(pkt, rec, len, hlen, !len && splittable(ip[9])))
-		return false;
-
-	memcpy(rec->flow.src, ip + 12, 4);
-	memcpy(rec->flow.dst, ip + 16, 4);
-	rec->flow.family = PD_FAMILY_IPV4;
-	rec->flow.proto = ip[9];
-	rec->ipid = pd_be16(ip + 4);
-	rec->tos = ip[1];
-	rec->ttl = ip[8];
-	pkt->inner_l4 = pkt->inner_l3 + hlen;
-
-	frag = pd_be16(ip + 6);
-	if (unlikely(frag & (PD_IPV4_MF | PD_IPV4_OFFSET)))
-		pd_parse_fragment(pkt, rec, rec->ipid, pkt->inner_l4,
-				  (frag & PD_IPV4_OFFSET) * 8,
-				  frag & PD_IPV4_MF);
-	return true;
-}
-
-static __always_inline bool parse_ipv6(struct pd_packet *pkt,
-				       struct pd_record *rec)
-{
-	u8 buf[PD_IPV6_HLEN];
-	const u8 *ip = pd_peek(pkt, pkt->inner_l3, sizeof(buf), buf);
-	u32 len;
-
-	if (unlikely(!ip || ip[0] >> 4 != 6))
-		return false;
-	len = pd_be16(ip + 4);
-	if (!set_length(pkt, rec, PD_IPV6_HLEN + len, PD_IPV6_HLEN,
-			!len && ip[6] != IPPROTO_NONE))
-		return false;
-
-	memcpy(rec->flow.src, ip + 8, 16);
-	memcpy(rec->flow.dst, ip + 24, 16);
-	rec->flow.family = PD_FAMILY_IPV6;
-	rec->flow.proto = ip[6];
-	rec->tos = pd_be16(ip) >> 4;
-	rec->ttl = ip[7];
-	pkt->inner_l4 = pkt->inner_l3 + PD_IPV6_HLEN;
-
-	if (unlikely(!splittable(ip[6])) && !pd_parse_ipv6_options(pkt, rec))
-		pkt->traits |= PD_TRAIT_MALFORMED;
-	return true;
-}
-
-static __always_inline bool parse_tcp(struct pd_packet *pkt,
-				      struct pd_record *rec)
-{
-	u8 buf[PD_TCP_HLEN];
-	const u8 *p = pd_peek(pkt, pkt->inner_l4, sizeof(buf), buf);
-	u32 hlen;
-
-	if (unlikely(!p))
-		return false;
-	hlen = (p[12] >> 4) * 4;
-	if (unlikely(hlen < PD_TCP_HLEN || pkt->inner_l4 + hlen > pkt->end))
-		return false;
-	pd_take_ports(rec, p);
-	rec->seq = pd_be32(p + 4);
-	rec->ack = pd_be32(p + 8);
-	pkt->tcp_flags = p[13];
-	pkt->payload = pkt->inner_l4 + hlen;
-	if (hlen == PD_TCP_HLEN)
-		return true;
-
-	p = pd_peek(pkt, pkt->inner_l4 + PD_TCP_HLEN, TCP_STAMP_LEN, buf);
-	if (likely(hlen == PD_TCP_HLEN + TCP_STAMP_LEN && p &&
-		   pd_be32(p) == TCP_ALIGNED_STAMP))
-		pkt->stamp = pd_hash_word(p + 4);
-	else
-		pd_parse_tcp_options(pkt, rec);
-	return true;
-}
-
-static __always_inline bool parse_udp(struct pd_packet *pkt,
-				      struct pd_record *rec)
-{
-	u8 buf[PD_UDP_HLEN];
-	const u8 *p = pd_peek(pkt, pkt->inner_l4, sizeof(buf), buf);
-
-	if (unlikely(!p))
-		return false;
-	pd_take_ports(rec, p);
-	pkt->payload = pkt->inner_l4 + PD_UDP_HLEN;
-	return true;
-}
-
-static __always_inline void
-parse_layer(struct pd_packet *pkt, struct pd_record *rec, u32 off, u16 type)
-{
-	bool parsed;
-
-	if (unlikely(type != ETH_P_IP && type != ETH_P_IPV6))
-		type = pd_link_unwrap(pkt, rec, &off, type);
-	pkt->inner_l3 = off;
-	if (!pkt->wrapped) {
-		pkt->l3 = off;
-		pkt->type = type;
-		pkt->limit = off + pkt->rules->depth;
-	}
-
-	if (type == ETH_P_IP)
-		parsed = parse_ipv4(pkt, rec);
-	else
-		parsed = type == ETH_P_IPV6 && parse_ipv6(pkt, rec);
-	if (unlikely(!parsed)) {
-		if (type == ETH_P_IP || type == ETH_P_IPV6)
-			pkt->traits |= PD_TRAIT_MALFORMED;
-		pd_link_other(pkt, rec, type);
-		return;
-	}
-
-	pkt->proto = rec->flow.proto;
-	if (unlikely(rec->frag_off))
-		parsed = false;
-	else if (pkt->proto == IPPROTO_TCP)
-		parsed = parse_tcp(pkt, rec);
-	else
-		parsed = pkt->proto == IPPROTO_UDP && parse_udp(pkt, rec);
-	if (likely(parsed))
-		pkt->splits = pkt->proto;
-	else
-		pd_parse_transport(pkt, rec);
-}
-
-void pd_parse_layer(struct pd_packet *pkt, struct pd_record *rec, u32 off,
-		    u16 type)
-{
-	parse_layer(pkt, rec, off, type);
-}
-
-static __always_inline u16 parse_link(struct pd_packet *pkt,
-				      struct pd_record *rec)
-{
-	const struct pd_frame *frame = pkt->frame;
-	u8 buf[ETH_HLEN];
-	const u8 *p;
-
-	rec->vlan[0] = frame->vlan;
-	if (unlikely(frame->link != PD_LINK_ETHER)) {
-		if (frame->type)
-			return frame->type;
-		p = pd_frame_peek(frame, 0, 1, buf);
-		return p && p[0] >> 4 == 6 ? ETH_P_IPV6 : ETH_P_IP;
-	}
-	p = pd_frame_peek(frame, 0, ETH_HLEN, buf);
-	if (unlikely(!p || pkt->end < ETH_HLEN)) {
-		pkt->traits |= PD_TRAIT_MALFORMED;
-		return 0;
-	}
-	memcpy(rec->mac, p, sizeof(rec->mac));
-	rec->flags = PD_REC_MAC;
-	pkt->l2_end = ETH_HLEN;
-	return pd_be16(p + 12);
-}
-
-/* Cheap tests that spare ordinary packets the full ones. */
-static __always_inline bool may_be_tunnel(const struct pd_packet *pkt,
-					  const struct pd_flow *flow)
-{
-	if (pkt->proto == IPPROTO_UDP)
-		return flow->dport == cpu_to_be16(PD_PORT_VXLAN) ||
-		       flow->dport == cpu_to_be16(PD_PORT_VXLAN_LINUX) ||
-		       flow->dport == cpu_to_be16(PD_PORT_GENEVE);
-	return pkt->proto != IPPROTO_TCP;
-}
-
-static __always_inline bool may_be_control(const struct pd_packet *pkt,
-					   const struct pd_flow *flow)
-{
-	return !pkt->splits || flow->dst[0] >= 224;
-}
-
-static void take_aggregate(struct pd_packet *pkt, struct pd_record *rec)
-{
-	const struct pd_frame *frame = pkt->frame;
-
-	if (!pkt->splits || pkt->splits != frame->seg_proto ||
-	    (pkt->end - pkt->payload) / frame->seg_size > PD_MAX_SEGMENTS) {
-		rec->flags |= PD_REC_OPAQUE;
-		return;
-	}
-	pkt->seg_size = frame->seg_size;
-	pkt->fixed_id = frame->seg_fixed_id;
-}
+#define FIRST_MULTICAST 224 /* IPv6 multicast starts higher still */
+#define LONGEST_HEADERS (PD_IPV6_HLEN + PD_TCP_HLEN + TCP_STAMP_LEN)
 
 /* Spelt out, as a memset() this long compiles to a slow string operation. */
 static __always_inline void clear_words(void *mem, size_t size)
 {
-	_Pragma("GCC unroll 16") for (size_t i = 0; i < size; i += sizeof(u64))
+#pragma GCC unroll 16
+	for (size_t i = 0; i < size; i += sizeof(u64))
 		memset((u8 *)mem + i, 0, sizeof(u64));
+}
+
+/* Returns the length of a plain header, or 0. @room bytes can be read. */
+static __always_inline u32 transport_length(const u8 *l4, u8 proto, u32 room)
+{
+	__be16 port;
+
+	if (proto == IPPROTO_UDP && room >= PD_UDP_HLEN) {
+		memcpy(&port, l4 + 2, sizeof(port));
+		return pd_is_tunnel_port(port) ? 0 : PD_UDP_HLEN;
+	}
+	if (proto != IPPROTO_TCP || room < PD_TCP_HLEN)
+		return 0;
+	if (l4[12] >> 4 == (PD_TCP_HLEN + TCP_STAMP_LEN) / 4 &&
+	    room >= PD_TCP_HLEN + TCP_STAMP_LEN &&
+	    pd_be32(l4 + PD_TCP_HLEN) == TCP_ALIGNED_STAMP)
+		return PD_TCP_HLEN + TCP_STAMP_LEN;
+	return l4[12] >> 4 == PD_TCP_HLEN / 4 ? PD_TCP_HLEN : 0;
+}
+
+/* Changes nothing unless it returns true. @v6 is a constant. */
+static __always_inline bool parse_plain(struct pd_packet *pkt,
+					const struct pd_frame *frame, u32 depth,
+					struct pd_record *rec, bool v6)
+{
+	const u8 *eth = frame->data, *ip = eth + ETH_HLEN;
+	const u32 hlen = v6 ? PD_IPV6_HLEN : PD_IPV4_HLEN;
+	const u32 alen = v6 ? 16 : 4;
+	const u8 *l4 = ip + hlen;
+	u32 len = v6 ? hlen + pd_be16(ip + 4) : pd_be16(ip + 2);
+	u32 room = min(len, frame->linear - ETH_HLEN);
+	u8 proto = ip[v6 ? 6 : 9];
+	u32 l4_len;
+
+	if (v6 ? ip[0] >> 4 != 6 :
+		 ip[0] != 0x45 ||
+			    pd_be16(ip + 6) & (PD_IPV4_MF | PD_IPV4_OFFSET))
+		return false;
+	if (room < hlen || ETH_HLEN + len > frame->len ||
+	    *(l4 - alen) >= FIRST_MULTICAST)
+		return false;
+	l4_len = transport_length(l4, proto, room - hlen);
+	if (!l4_len)
+		return false;
+
+	memcpy(rec->mac, eth, sizeof(rec->mac));
+	memcpy(rec->flow.src, l4 - alen - alen, alen);
+	memcpy(rec->flow.dst, l4 - alen, alen);
+	pd_take_ports(rec, l4);
+	rec->flow.family = v6 ? PD_FAMILY_IPV6 : PD_FAMILY_IPV4;
+	rec->flow.proto = proto;
+	rec->len = len;
+	rec->flags = PD_REC_MAC;
+	rec->vlan[0] = frame->vlan;
+	rec->ipid = v6 ? 0 : pd_be16(ip + 4);
+	rec->tos = v6 ? pd_be16(ip) >> 4 : ip[1];
+	rec->ttl = ip[v6 ? 7 : 8];
+	if (proto == IPPROTO_TCP) {
+		rec->seq = pd_be32(l4 + 4);
+		rec->ack = pd_be32(l4 + 8);
+		pkt->tcp_flags = l4[13];
+		if (l4_len > PD_TCP_HLEN)
+			pkt->stamp = pd_hash_word(l4 + PD_TCP_HLEN + 4);
+	}
+
+	pkt->l2_end = ETH_HLEN;
+	pkt->l3 = ETH_HLEN;
+	pkt->inner_l3 = ETH_HLEN;
+	pkt->l4 = ETH_HLEN + hlen;
+	pkt->inner_l4 = ETH_HLEN + hlen;
+	pkt->payload = ETH_HLEN + hlen + l4_len;
+	pkt->end = ETH_HLEN + len;
+	pkt->limit = ETH_HLEN + depth;
+	pkt->type = v6 ? ETH_P_IPV6 : ETH_P_IP;
+	pkt->proto = proto;
+	pkt->splits = proto;
+	return true;
 }
 
 enum pd_parse_result pd_packet_parse(struct pd_packet *pkt,
@@ -243,35 +101,26 @@ enum pd_parse_result pd_packet_parse(struct pd_packet *pkt,
 				     const struct pd_rules *rules,
 				     struct pd_record *rec)
 {
-	enum pd_parse_result result = PD_PARSE_COMPARE;
-	u16 type;
+	u32 depth = rules->depth;
+	bool plain = false;
 
 	clear_words(pkt, offsetof(struct pd_packet, outer));
 	clear_words(rec, sizeof(*rec));
 	pkt->frame = frame;
 	pkt->rules = rules;
-	pkt->end = min(frame->len, PD_MAX_FRAME);
 
-	type = parse_link(pkt, rec);
-	parse_layer(pkt, rec, pkt->l2_end, type);
-	pkt->l4 = pkt->inner_l4;
-	if (unlikely(may_be_tunnel(pkt, &rec->flow)))
-		pd_parse_tunnels(pkt, rec);
+	if (likely(frame->link == PD_LINK_ETHER && !frame->seg_size &&
+		   frame->linear >= ETH_HLEN + PD_IPV4_HLEN &&
+		   depth >= LONGEST_HEADERS &&
+		   rules->match != PD_MATCH_FRAME)) {
+		u16 type = pd_be16(frame->data + 12);
 
-	if (unlikely(may_be_control(pkt, &rec->flow)) && !rules->control &&
-	    pd_is_control(pkt, rec))
-		return PD_PARSE_CONTROL;
-	if (rules->filter)
-		result = pd_filter_apply(pkt, rec);
-
-	if (unlikely(rules->match == PD_MATCH_FRAME)) {
-		rec->flags &= ~PD_REC_FRAGMENT;
-		pkt->splits = 0;
-	} else if (unlikely(rec->flags & PD_REC_FRAGMENT)) {
-		pd_parse_stem(pkt, rec);
-		pkt->splits = 0;
+		if (type == ETH_P_IP)
+			plain = parse_plain(pkt, frame, depth, rec, false);
+		else if (type == ETH_P_IPV6)
+			plain = parse_plain(pkt, frame, depth, rec, true);
 	}
-	if (unlikely(frame->seg_size))
-		take_aggregate(pkt, rec);
-	return result;
+	if (unlikely(!plain))
+		return pd_parse_any(pkt, rec);
+	return rules->filter ? pd_filter_apply(pkt, rec) : PD_PARSE_COMPARE;
 }

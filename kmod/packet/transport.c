@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Transport headers off the main line: TCP options, ICMP, SCTP and the rest. */
+/* The rest of the transport layer: TCP options, ICMP, SCTP and others. */
 #include "wire.h"
 
 #define TCP_MAX_OPTIONS 40
@@ -115,7 +115,7 @@ static bool parse_ports(struct pd_packet *pkt, struct pd_record *rec, u32 hlen)
 	return true;
 }
 
-/* Also gets the TCP and UDP headers that the main line could not parse. */
+/* Also gets the TCP and UDP headers that could not be parsed as such. */
 void pd_parse_transport(struct pd_packet *pkt, struct pd_record *rec)
 {
 	u32 l4 = pkt->inner_l4;

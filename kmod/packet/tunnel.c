@@ -32,12 +32,12 @@ static u16 open_udp(const struct pd_packet *pkt, u16 port, u32 *off)
 	u8 buf[VXLAN_HLEN];
 	const u8 *p = peek(pkt, *off, sizeof(buf), buf);
 
-	if (!p)
+	if (!p || !pd_is_tunnel_port(cpu_to_be16(port)))
 		return 0;
 	*off += VXLAN_HLEN;
-	if (port == PD_PORT_VXLAN || port == PD_PORT_VXLAN_LINUX)
+	if (port != PD_PORT_GENEVE)
 		return p[0] & VXLAN_VALID ? ETH_P_TEB : 0;
-	if (port != PD_PORT_GENEVE || p[0] >> 6)
+	if (p[0] >> 6)
 		return 0;
 	*off += p[0] * 4;
 	return pd_be16(p + 2);

@@ -25,6 +25,13 @@
 #define PD_PORT_VXLAN_LINUX 8472
 #define PD_PORT_GENEVE 6081
 
+static __always_inline bool pd_is_tunnel_port(__be16 port)
+{
+	return port == cpu_to_be16(PD_PORT_VXLAN) ||
+	       port == cpu_to_be16(PD_PORT_VXLAN_LINUX) ||
+	       port == cpu_to_be16(PD_PORT_GENEVE);
+}
+
 /* Header bytes that lie inside the packet and that every source kept. */
 static __always_inline const u8 *pd_peek(const struct pd_packet *pkt, u32 off,
 					 u32 len, void *buf)
@@ -61,7 +68,8 @@ u16 pd_link_unwrap(struct pd_packet *pkt, struct pd_record *rec, u32 *off,
 		   u16 type);
 void pd_link_other(struct pd_packet *pkt, struct pd_record *rec, u16 type);
 
-/* packet.c: parse one layer, from link header to transport header. */
+/* layers.c: parse any frame, or one layer from link to transport header. */
+enum pd_parse_result pd_parse_any(struct pd_packet *pkt, struct pd_record *rec);
 void pd_parse_layer(struct pd_packet *pkt, struct pd_record *rec, u32 off,
 		    u16 type);
 

@@ -75,7 +75,8 @@ void craft_ip(struct crafted *out, const struct recipe *recipe)
 		craft_number(out, 8 + recipe->payload, 2);
 		craft_hex(out, "0000");
 	} else {
-		craft_hex(out, recipe->v6 ? "8000 0000 1234" : "0800 0000 1234");
+		craft_hex(out,
+			  recipe->v6 ? "8000 0000 1234" : "0800 0000 1234");
 		craft_number(out, recipe->port, 2);
 	}
 	for (u32 i = 0; i < recipe->payload; i++)

@@ -63,12 +63,12 @@ TEST(it_agrees_with_libpcap)
 					       frame.len, frame.len);
 
 			passed += want;
-			ASSERT_EQ(want, rec.weight && !(rec.flags &
-							PD_REC_FILTERED))
-				TH_LOG("%s", filters[i]);
+			ASSERT_EQ(want,
+				  rec.weight && !(rec.flags & PD_REC_FILTERED))
+			TH_LOG("%s", filters[i]);
 		}
 		EXPECT_TRUE(passed > 0 && passed < 500)
-			TH_LOG("%s", filters[i]);
+		TH_LOG("%s", filters[i]);
 		pcap_freecode(&program);
 	}
 }
@@ -95,8 +95,8 @@ TEST(only_a_rejection_that_holds_everywhere_is_final)
 	EXPECT_FALSE(is_dropped_at_once("udp port 53", PD_MATCH_NAT));
 	EXPECT_FALSE(is_dropped_at_once("ip[8] = 63", PD_MATCH_PACKET));
 	EXPECT_FALSE(is_dropped_at_once("greater 1000", PD_MATCH_PACKET));
-	EXPECT_FALSE(is_dropped_at_once("ether src 2:0:0:0:0:9",
-					PD_MATCH_PACKET));
+	EXPECT_FALSE(
+		is_dropped_at_once("ether src 2:0:0:0:0:9", PD_MATCH_PACKET));
 }
 
 TEST(a_program_that_could_run_wild_is_refused)

@@ -147,19 +147,23 @@ TEST(the_edges_of_coverage_are_unverified)
 			bool lost = !identical && (i == 1005 || i == 2300);
 
 			trial_packet(&t, identical ? 0 : i, 0, time);
-			if (!lost && arrival >= 2000 * MS && arrival <= 6000 * MS)
+			if (!lost && arrival >= 2000 * MS &&
+			    arrival <= 6000 * MS)
 				trial_packet(&t, identical ? 0 : i, 1, arrival);
 		}
 		trial_run(&t, 0);
 		EXPECT_EQ(identical ? 0 : 2, trial_sum(&t, PD_CNT_UNMATCHED))
-			TH_LOG("seed %llu", seed);
+		TH_LOG("seed %llu", seed);
 		EXPECT_EQ(trial_sum(&t, PD_CNT_UNVERIFIED),
 			  trial_sum(&t, PD_CNT_UNCOVERED));
 		trial_uninit(&t);
 	}
 }
 
-/* The lead-in and the grace period cut into a stream of one packet. */
+/*
+ * The lead-in and the grace period cut into a stream of one packet. It runs on
+ * past the stop, or ends before it after one tap has started late.
+ */
 TEST(packets_in_flight_at_start_and_stop_are_not_lost)
 {
 	for (u64 seed = 0; seed < SEEDS; seed++) {
@@ -171,14 +175,15 @@ TEST(packets_in_flight_at_start_and_stop_are_not_lost)
 		trial_start(&t);
 		for (u32 i = 0; i < 2 * (seed & 2 ? 20000 : 13000); i++) {
 			u64 time = gap * (i / 2) + delay * (i % 2);
+			u64 tapped = (i % 2 && !(seed & 2) ? 2060 : 2000) * MS;
 
-			if (time >= 2000 * MS && time <= 6000 * MS)
+			if (time >= tapped && time <= 6000 * MS)
 				trial_packet(&t, 0, i % 2, time)->weight =
 					time > 3000 * MS && time < 5000 * MS;
 		}
 		trial_run(&t, seed & 4 ? 10 * MS : 0);
 		EXPECT_EQ(0, trial_sum(&t, PD_CNT_UNMATCHED))
-			TH_LOG("seed %llu", seed);
+		TH_LOG("seed %llu", seed);
 		trial_uninit(&t);
 	}
 }

@@ -26,7 +26,8 @@ static u32 add_pieces(struct trial *t, const struct crafted *whole, u32 id,
 		if (lost >= from && lost < to)
 			continue;
 		trial_add(t, &rec, source,
-			  50 * MS * (id % DATAGRAMS) + 20000ULL * source + from);
+			  50 * MS * (id % DATAGRAMS) + 20000ULL * source +
+				  from);
 		added++;
 	}
 	return added;
@@ -75,9 +76,9 @@ TEST(a_lost_fragment_is_missed_in_one_direction_only)
 		}
 		trial_run(&t, seed & 32 ? 100 * MS : 0);
 		EXPECT_EQ(missing, trial_pair(&t, 0, 1)->missing)
-			TH_LOG("seed %llu", seed);
+		TH_LOG("seed %llu", seed);
 		EXPECT_EQ(arrived, trial_count(&t, 1, PD_CNT_MATCHED))
-			TH_LOG("seed %llu", seed);
+		TH_LOG("seed %llu", seed);
 		trial_uninit(&t);
 	}
 }

@@ -45,7 +45,7 @@ TEST(one_table_equals_a_multiset_for_each_pair)
 					     (seed & 1 ? NSEC_PER_SEC : MS));
 		trial_run(&t, 1000 * NSEC_PER_SEC);
 		EXPECT_EQ(0, wrong_cells(&t))
-			TH_LOG("seed %llu", seed);
+		TH_LOG("seed %llu", seed);
 		EXPECT_EQ(0, trial_sum(&t, PD_CNT_UNVERIFIED));
 		trial_uninit(&t);
 	}
@@ -68,7 +68,8 @@ TEST(a_lossy_chain_is_exact_in_any_drain_order)
 
 			for (u32 k = 0; k < sources; k++) {
 				trial_packet(&t, id,
-					     id & 1 ? sources - 1 - k : k, time);
+					     id & 1 ? sources - 1 - k : k,
+					     time);
 				if (!trial_below(&t, 20))
 					break;
 				time += hop + trial_below(&t, hop / 4);
@@ -76,7 +77,7 @@ TEST(a_lossy_chain_is_exact_in_any_drain_order)
 		}
 		trial_run(&t, seed & 1 ? 300 * MS : 0);
 		EXPECT_EQ(0, wrong_cells(&t))
-			TH_LOG("seed %llu", seed);
+		TH_LOG("seed %llu", seed);
 		trial_uninit(&t);
 	}
 }
@@ -116,7 +117,7 @@ TEST(identical_copies_at_any_times_make_the_most_pairs)
 		}
 		trial_run(&t, 0);
 		EXPECT_EQ(most_pairs(&t), trial_count(&t, 0, PD_CNT_MATCHED))
-			TH_LOG("seed %llu", seed);
+		TH_LOG("seed %llu", seed);
 		trial_uninit(&t);
 	}
 }
@@ -142,7 +143,7 @@ TEST(the_lost_copy_is_blamed_whatever_the_delay)
 		trial_run(&t, seed & 4 ? 30 * MS : 0);
 		ASSERT_EQ(1, trial_sum(&t, PD_CNT_UNMATCHED));
 		EXPECT_EQ(2000 * MS, trial_loss(&t, 0)->cookie)
-			TH_LOG("seed %llu", seed);
+		TH_LOG("seed %llu", seed);
 		EXPECT_EQ(delay, trial_pair(&t, 0, 1)->min);
 		EXPECT_EQ(delay, trial_pair(&t, 0, 1)->max);
 		trial_uninit(&t);
@@ -282,7 +283,7 @@ TEST(a_cause_stays_with_the_copy_that_is_left)
 		trial_run(&t, 100000);
 		ASSERT_EQ(1, trial_sum(&t, PD_CNT_UNMATCHED));
 		EXPECT_EQ(PD_CAUSE_KERNEL, trial_loss(&t, 0)->cause)
-			TH_LOG("seed %llu", seed);
+		TH_LOG("seed %llu", seed);
 		trial_uninit(&t);
 	}
 }

@@ -31,7 +31,8 @@ static int wrong_byte(const struct recipe *recipe, const struct pd_rules *rules,
 		if (*map == ' ')
 			continue;
 		frame.bytes[ETH_HLEN + at] ^= 1;
-		if (*map != '?' && (fp_of(&frame, rules) != fp) != (*map == 'x'))
+		if (*map != '?' &&
+		    (fp_of(&frame, rules) != fp) != (*map == 'x'))
 			return at;
 		frame.bytes[ETH_HLEN + at++] ^= 1;
 	}
@@ -45,8 +46,9 @@ TEST(identity_is_what_survives_the_path)
 {
 	struct pd_rules rules = craft_rules();
 
-	EXPECT_EQ(-1, wrong_byte(&udp4, &rules,
-				 IPV4_MAP "xxxx.... " X16 X16 X16 X16 "......"));
+	EXPECT_EQ(-1,
+		  wrong_byte(&udp4, &rules,
+			     IPV4_MAP "xxxx.... " X16 X16 X16 X16 "......"));
 	EXPECT_EQ(-1, wrong_byte(&tcp4, &rules,
 				 IPV4_MAP "xxxx xxxx xxxx .x.. .... "
 					  "??xx xxxx xxxx ...."));
@@ -105,7 +107,7 @@ TEST(link_headers_and_trailers_are_left_out)
 		craft_ip(&frame, &udp4);
 		craft_hex(&frame, "deadbeef");
 		EXPECT_EQ(fp_of(&plain, &rules), fp_of(&frame, &rules))
-			TH_LOG("%s", links[i]);
+		TH_LOG("%s", links[i]);
 	}
 }
 
@@ -162,7 +164,7 @@ TEST(control_traffic_is_ignored_unless_asked_for)
 		craft_hex(&frame, frames[i]);
 		rules.control = false;
 		EXPECT_EQ(0, craft_record(&frame, &rules).weight)
-			TH_LOG("%s", frames[i]);
+		TH_LOG("%s", frames[i]);
 		rules.control = true;
 		EXPECT_EQ(1, craft_record(&frame, &rules).weight);
 	}
@@ -178,7 +180,8 @@ TEST(decap_finds_the_inner_packet)
 		{ IPPROTO_UDP, 0, VXLAN },
 		{ IPPROTO_UDP, 0,
 		  "c000 17c1 0000 0000 01006558 00002a00 01020300" },
-		{ IPPROTO_GRE, ETH_HLEN, "b0000800 00000000 0000002a 00000001" },
+		{ IPPROTO_GRE, ETH_HLEN,
+		  "b0000800 00000000 0000002a 00000001" },
 		{ IPPROTO_GRE, 0, "100088be 00000001 10000001 00000000" },
 		{ IPPROTO_GRE, 0,
 		  "100022eb 00000001 20000001 00000000 00000001 0000000000000000" },
@@ -197,7 +200,7 @@ TEST(decap_finds_the_inner_packet)
 		EXPECT_NE(fp_of(&inner, &rules), fp_of(&frame, &rules));
 		rules.decap = true;
 		EXPECT_EQ(fp_of(&inner, &rules), fp_of(&frame, &rules))
-			TH_LOG("%s", tunnels[i].hex);
+		TH_LOG("%s", tunnels[i].hex);
 	}
 }
 
@@ -257,7 +260,7 @@ TEST(an_aggregate_stands_for_its_segments)
 			segment = wrap_if(tunnel, 100 + i, &small);
 			want = craft_record(&segment, &rules);
 			EXPECT_EQ(0, memcmp(&want, &got, sizeof(want)))
-				TH_LOG("case %u, segment %u", bits, i);
+			TH_LOG("case %u, segment %u", bits, i);
 		}
 		EXPECT_EQ(0, craft_segment(&view, &rules, 4).weight);
 	}
@@ -291,7 +294,7 @@ TEST(a_frame_may_be_split_or_cut_anywhere)
 		view.kept = at;
 		rec = craft_segment(&view, &rules, 0);
 		EXPECT_TRUE(rec.fp == fp || rec.flags & PD_REC_OPAQUE)
-			TH_LOG("cut at %u", at);
+		TH_LOG("cut at %u", at);
 		view.len = at;
 		EXPECT_EQ(1, craft_segment(&view, &rules, 0).weight);
 		free(head);

@@ -58,9 +58,11 @@ TEST(records_arrive_whole_and_in_order_across_the_wrap)
 		u32 fill = pd_ring_head(&ring) - ring.tail;
 
 		for (u32 i = 0; i < fill; i++, expected++) {
-			struct pd_record *rec = pd_ring_at(&ring, ring.tail + i);
+			struct pd_record *rec =
+				pd_ring_at(&ring, ring.tail + i);
 
-			wrong += rec->fp != expected || rec->cookie != ~expected;
+			wrong += rec->fp != expected ||
+				 rec->cookie != ~expected;
 			rec->fp = 0; /* the matcher writes to records too */
 		}
 		pd_ring_consume(&ring, fill);
