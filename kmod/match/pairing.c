@@ -1,144 +1,30 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Deciding which pending copies belong together. See set.h for the idea. */
+/* Adding records to a shard, and taking groups of copies out of it. */
+#include "choice.h"
 #include "matcher.h"
 
-/* Bounds on the work for one record among a flood of identical ones. */
-#define MAX_CANDIDATES 64
-#define MAX_STEPS 2048
-#define MAX_ROUNDS 32
 #define MAX_VICTIMS 16
 
 #define MIN_WAIT (50 * NSEC_PER_MSEC)
 
-/* For each source in @present, the place to use up and the record to pair. */
-struct choice {
-	u32 present;
-	struct pd_entry *places[PD_MAX_SOURCES];
-	struct pd_entry *records[PD_MAX_SOURCES];
-	bool fits;
-	bool guessed;
-};
-
-/* The oldest place on @source from @from to @to, both widened by the delay. */
-static struct pd_entry *oldest_place(const struct pd_set *set,
-				     struct pd_node *node, u32 source, u64 from,
-				     u64 to)
-{
-	struct pd_shard *shard =
-		&set->shards[pd_set_shard_of(set, node->slot.fp)];
-	struct pd_entry *entry = pd_shard_bookmark(shard, node, source);
-	u64 earliest = to - min(to, set->max_delay);
-
-	if (!entry || entry->place >= earliest)
-		entry = pd_node_oldest(node, source);
-	for (u32 i = 0; entry; entry = pd_node_after(node, entry)) {
-		if (entry->place >= earliest &&
-		    pd_set_in_reach(set, entry->place, from))
-			return entry;
-		if (entry->place < earliest && i >= MAX_CANDIDATES)
-			shard->bookmarks[node->slot.fp % PD_BOOKMARKS] = entry;
-		if (++i == MAX_STEPS) {
-			node->history.blind |= BIT(source);
-			break;
-		}
-	}
-	return NULL;
-}
-
-/* A copy that was dropped, or is counted differently, is the last resort. */
-static u64 cost_of(const struct pd_set *set, const struct pd_record *anchor,
-		   const struct pd_record *rec, bool *fits)
-{
-	u64 cost = min(pd_paths_misfit(&set->paths, anchor, rec, fits),
-		       U64_MAX >> 2);
-
-	if (!anchor->weight == !rec->weight &&
-	    (rec->flags & (PD_REC_NOTE | PD_REC_CLONE)) != PD_REC_NOTE)
-		return cost;
-	*fits = false;
-	return cost + (U64_MAX >> 1);
-}
-
 /*
- * Choose the record for @source, from its place onwards. If there are too many
- * to look through, take the oldest.
+ * With three sources or more, a packet that was lost halfway leaves copies that
+ * must not drift apart. So after a match at @time, all that stay move on to it.
  */
-static void choose_record(const struct pd_set *set, const struct pd_node *node,
-			  const struct pd_entry *anchor, u32 source,
-			  struct choice *choice)
+static void close_ranks(const struct pd_set *set, struct pd_shard *shard,
+			const struct pd_node *node, u64 time)
 {
-	struct pd_entry *entry = choice->places[source];
-	struct pd_entry *best = entry;
-	u64 least = U64_MAX;
-	bool best_fits = false;
+	pd_for_each_source(s, node->present) {
+		struct pd_entry *entry = pd_node_oldest(node, s);
 
-	for (u32 i = 0; entry && i < MAX_CANDIDATES; i++) {
-		bool fits;
-		u64 cost = cost_of(set, &anchor->rec, &entry->rec, &fits);
-
-		if (cost < least &&
-		    pd_set_in_reach(set, entry->place, anchor->place)) {
-			best = entry;
-			best_fits = fits;
-			least = cost;
-		}
-		entry = pd_node_after(node, entry);
-	}
-	if (entry && !best_fits) {
-		best = choice->places[source];
-		choice->guessed = true;
-	} else if (!best_fits) {
-		choice->fits = false;
-	}
-	choice->records[source] = best;
-}
-
-/* Start with @entry, and add the oldest place in its reach on each source. */
-static void choose_places(const struct pd_set *set, struct pd_node *node,
-			  struct pd_entry *entry, struct choice *choice)
-{
-	u32 own = entry->rec.source;
-
-	*choice = (struct choice){ .present = BIT(own), .fits = true };
-	choice->places[own] = entry;
-	choice->records[own] = entry;
-	pd_for_each_source(s, node->present & ~BIT(own)) {
-		choice->places[s] =
-			oldest_place(set, node, s, entry->place, entry->place);
-		if (choice->places[s])
-			choice->present |= BIT(s);
-	}
-}
-
-static void choose_records(const struct pd_set *set, const struct pd_node *node,
-			   struct pd_entry *anchor, struct choice *choice)
-{
-	choice->records[anchor->rec.source] = anchor;
-	pd_for_each_source(s, choice->present & ~BIT(anchor->rec.source))
-		choose_record(set, node, anchor, s, choice);
-}
-
-/* Move each place back for as long as all stay within reach of each other. */
-static void prefer_older_places(const struct pd_set *set, struct pd_node *node,
-				struct choice *choice)
-{
-	bool moved = true;
-
-	for (u32 round = 0; moved && round < MAX_ROUNDS; round++) {
-		moved = false;
-		pd_for_each_source(s, choice->present) {
-			u64 from = U64_MAX, to = 0;
-			struct pd_entry *older;
-
-			pd_for_each_source(k, choice->present & ~BIT(s)) {
-				from = min(from, choice->places[k]->place);
-				to = max(to, choice->places[k]->place);
+		for (u32 i = 0; entry && i < PD_MAX_CANDIDATES; i++) {
+			if (entry->place < time &&
+			    (time - entry->place) / 2 <= set->max_delay) {
+				entry->place = time;
+				list_del(&entry->age);
+				list_add_tail(&entry->age, &shard->age);
 			}
-			older = oldest_place(set, node, s, from, to);
-			if (older && older->place < choice->places[s]->place) {
-				choice->places[s] = older;
-				moved = true;
-			}
+			entry = pd_node_after(node, entry);
 		}
 	}
 }
@@ -185,7 +71,8 @@ static void keep_history(const struct pd_set *set, struct pd_node *node,
 
 /* Copy the chosen records out to @group. Returns the node, if it is left. */
 static struct pd_node *take(struct pd_matcher *m, struct pd_shard *shard,
-			    struct pd_node *node, const struct choice *choice,
+			    struct pd_node *node,
+			    const struct pd_choice *choice,
 			    struct pd_group *group)
 {
 	const struct pd_set *set = m->set;
@@ -219,7 +106,7 @@ static void mark_duplicates(struct pd_node *node, u32 later, u64 time)
 	pd_for_each_source(s, later & node->present) {
 		struct pd_entry *entry = pd_node_oldest(node, s);
 
-		for (u32 i = 0; entry && i < MAX_CANDIDATES; i++) {
+		for (u32 i = 0; entry && i < PD_MAX_CANDIDATES; i++) {
 			if (entry->rec.time >= time)
 				entry->rec.flags |= PD_REC_DUPLICATE;
 			entry = pd_node_after(node, entry);
@@ -233,18 +120,18 @@ static bool resolve(struct pd_matcher *m, struct pd_shard *shard,
 {
 	const struct pd_set *set = m->set;
 	struct pd_group group;
-	struct choice choice;
-	u64 first = U64_MAX;
+	struct pd_choice choice;
+	u64 time = anchor->place, first = U64_MAX;
 	u32 later;
 
 	m->searches++;
-	choose_places(set, node, anchor, &choice);
+	pd_choose_places(set, node, anchor, &choice);
 	if (choice.present != set->all)
 		return false;
-	choose_records(set, node, anchor, &choice);
+	pd_choose_records(set, node, anchor, &choice);
 	if (patient && !choice.fits)
 		return false;
-	prefer_older_places(set, node, &choice);
+	pd_choose_older_places(set, node, &choice);
 	node = take(m, shard, node, &choice, &group);
 	later = pd_verdict_matched(m, &group);
 	if (!node)
@@ -255,70 +142,9 @@ static bool resolve(struct pd_matcher *m, struct pd_shard *shard,
 			pd_note_pass_on(node, group.copies[s]);
 	}
 	mark_duplicates(node, later, first);
+	if (set->sources > 2 && !choice.guessed)
+		close_ranks(set, shard, node, time);
 	return true;
-}
-
-/*
- * The record on @source that best fits @entry's, and how many could. Records
- * that belong together may have moved to places far apart.
- */
-static struct pd_entry *best_partner(const struct pd_set *set,
-				     const struct pd_node *node,
-				     const struct pd_entry *entry, u32 source,
-				     u32 *count)
-{
-	struct pd_entry *other = pd_node_oldest(node, source), *best = NULL;
-	u64 least = U64_MAX;
-
-	*count = 0;
-	for (u32 i = 0; other && i < MAX_CANDIDATES; i++) {
-		bool fits;
-		u64 cost = cost_of(set, &entry->rec, &other->rec, &fits);
-
-		if (pd_set_in_reach(set, other->place, entry->place) ||
-		    pd_set_in_reach(set, other->rec.time, entry->rec.time)) {
-			++*count;
-			if (cost < least) {
-				least = cost;
-				best = other;
-			}
-		}
-		other = pd_node_after(node, other);
-	}
-	return best;
-}
-
-/*
- * With three sources or more, a group can expire incomplete. It must not take
- * along part of another packet, so it takes the copies that have @entry for
- * their own best partner. For each pair of sources to be exact, it must also
- * take one from every source that has as many copies as those.
- */
-static void choose_companions(const struct pd_set *set,
-			      const struct pd_node *node,
-			      struct pd_entry *entry, struct choice *choice)
-{
-	u32 own = entry->rec.source;
-	u32 copies[PD_MAX_SOURCES] = {};
-	u32 fewest, unused;
-
-	best_partner(set, node, entry, own, &fewest);
-	pd_for_each_source(s, node->present & ~BIT(own)) {
-		struct pd_entry *best =
-			best_partner(set, node, entry, s, &copies[s]);
-
-		choice->records[s] = best ?: choice->places[s];
-		choice->places[s] = choice->places[s] ?: best;
-		if (best &&
-		    best_partner(set, node, best, own, &unused) == entry)
-			fewest = min(fewest, copies[s]);
-	}
-	pd_for_each_source(s, node->present & ~BIT(own)) {
-		if (copies[s] && copies[s] < fewest)
-			choice->present &= ~BIT(s);
-		else if (choice->places[s])
-			choice->present |= BIT(s);
-	}
 }
 
 /* Take @entry's place out of the set, with whatever goes with it. */
@@ -329,18 +155,18 @@ void pd_pairing_take(struct pd_matcher *m, struct pd_shard *shard,
 	struct pd_node *node = pd_shard_find(shard, entry->rec.fp);
 	struct pd_note *note = pd_shard_note(shard, entry->rec.fp);
 	u32 partner = __ffs(set->all & ~BIT(entry->rec.source));
-	struct choice choice;
+	struct pd_choice choice;
 	bool excused;
 
 	if (note->fp == entry->rec.fp && !node->history.local)
 		pd_note_claim(set, note, node, &entry->rec);
-	choose_places(set, node, entry, &choice);
+	pd_choose_places(set, node, entry, &choice);
 
 	/* The partner picks its record here: the oldest may be the lost one. */
 	if (choice.present == set->all)
-		choose_records(set, node, choice.places[partner], &choice);
+		pd_choose_records(set, node, choice.places[partner], &choice);
 	else if (node->present != BIT(entry->rec.source) && set->sources > 2)
-		choose_companions(set, node, entry, &choice);
+		pd_choose_companions(set, node, entry, &choice);
 
 	excused = choice.present != set->all && node->excuses &&
 		  !is_at_edge(set, &entry->rec);
@@ -358,7 +184,7 @@ void pd_pairing_revisit(struct pd_matcher *m, struct pd_shard *shard,
 	if (!node || node->present != m->set->all)
 		return;
 	entry = pd_node_oldest(node, waiter->source);
-	for (u32 i = 0; entry && i < MAX_STEPS; i++) {
+	for (u32 i = 0; entry && i < PD_MAX_STEPS; i++) {
 		if (entry->rec.time == waiter->time) {
 			resolve(m, shard, node, entry, false);
 			return;

@@ -10,6 +10,21 @@ static bool within_spread(const struct pd_path *path, u64 error)
 	return error <= 4 * READ_ONCE(path->spread) + PD_NEAR;
 }
 
+/*
+ * A stray pairing of two identical packets gives a wild delay, so the model moves
+ * far only when several delays in a row agree. Returns true if it has moved.
+ */
+static bool doubt(struct pd_path *path, u64 delay)
+{
+	u64 rival = READ_ONCE(path->rival);
+	bool agrees = pd_distance(delay, rival) <= rival / 4 + PD_NEAR;
+	u32 doubts = agrees ? READ_ONCE(path->doubts) + 1 : 1;
+
+	WRITE_ONCE(path->rival, delay);
+	WRITE_ONCE(path->doubts, doubts < TRUSTED ? doubts : 0);
+	return doubts >= TRUSTED;
+}
+
 /* The averages are those that TCP keeps of its round trip (RFC 6298). */
 bool pd_path_study(struct pd_path *path, u64 fp, u64 delay)
 {
@@ -25,20 +40,31 @@ bool pd_path_study(struct pd_path *path, u64 fp, u64 delay)
 		return fits;
 	if (fits && samples >= PD_PATH_SETTLED && fp & 0xf00)
 		return true;
-	WRITE_ONCE(path->typical,
-		   samples ? typical - typical / 8 + delay / 8 : delay);
-	WRITE_ONCE(path->spread, samples ? spread - spread / 4 + error / 4 : 0);
-	WRITE_ONCE(path->samples, samples + (samples < PD_PATH_SETTLED));
 	WRITE_ONCE(path->last_fp, fp);
+	if (samples && within_spread(path, error)) {
+		WRITE_ONCE(path->typical, typical - typical / 8 + delay / 8);
+		WRITE_ONCE(path->spread, spread - spread / 4 + error / 4);
+		WRITE_ONCE(path->samples,
+			   samples + (samples < PD_PATH_SETTLED));
+		WRITE_ONCE(path->doubts, 0);
+	} else if (doubt(path, delay)) {
+		WRITE_ONCE(path->typical, delay);
+		WRITE_ONCE(path->spread, delay / 8);
+		WRITE_ONCE(path->samples, TRUSTED);
+	} else if (samples < TRUSTED) {
+		WRITE_ONCE(path->typical, delay);
+		WRITE_ONCE(path->spread, delay / 16);
+		WRITE_ONCE(path->samples, 1);
+	}
 	return fits;
 }
 
-static void weigh(const struct pd_path *path, u64 from, u64 to, u64 *best,
-		  bool *fits)
+static void weigh(const struct pd_path *path, u32 least_samples, u64 from,
+		  u64 to, u64 *best, bool *fits)
 {
 	u64 error = pd_distance(from + READ_ONCE(path->typical), to);
 
-	if (READ_ONCE(path->samples) && error < *best) {
+	if (READ_ONCE(path->samples) >= least_samples && error < *best) {
 		*best = error;
 		*fits = within_spread(path, error);
 	}
@@ -48,11 +74,15 @@ u64 pd_paths_misfit(const struct pd_paths *paths, const struct pd_record *a,
 		    const struct pd_record *b, bool *fits)
 {
 	u64 apart = pd_distance(a->time, b->time);
+	const struct pd_path *out = &paths->of[a->source][b->source];
+	const struct pd_path *back = &paths->of[b->source][a->source];
+	u32 samples = max(READ_ONCE(out->samples), READ_ONCE(back->samples));
 	u64 best = U64_MAX;
 
+	samples = samples >= TRUSTED ? TRUSTED : 1;
 	*fits = false;
-	weigh(&paths->of[a->source][b->source], a->time, b->time, &best, fits);
-	weigh(&paths->of[b->source][a->source], b->time, a->time, &best, fits);
+	weigh(out, samples, a->time, b->time, &best, fits);
+	weigh(back, samples, b->time, a->time, &best, fits);
 	if (best == U64_MAX && apart <= PD_NEAR) {
 		*fits = true;
 		return apart;

@@ -21,6 +21,8 @@ struct pd_path {
 	u64 spread;
 	u64 least, most; /* of the delays of pairs, if @paired */
 	u64 last_fp;
+	u64 rival; /* the last delay that did not fit */
+	u32 doubts; /* how many in a row were like it */
 	u32 samples;
 	bool paired;
 };

@@ -110,6 +110,7 @@ TEST(identical_copies_at_any_times_make_the_most_pairs)
 		u64 time = 0;
 
 		trial_init(&t, 2, seed);
+		t.params.grow = true;
 		trial_start(&t);
 		for (u32 i = 0; i < 300; i++) {
 			time += 1 + trial_below(&t, (1 + seed % 8) * 150 * MS);
