@@ -150,10 +150,9 @@ TEST(malformed_flows_are_refused)
 
 TEST(options_come_before_or_after_operands)
 {
-	static char *words[] = {
-		"--match=nat", "a",  "--ignore", "seq",	   "b",
-		"--no-shed",   "--", "ping",	 "--json", NULL
-	};
+	char **words =
+		(char *[]){ "--match=nat", "a",	 "--ignore", "seq",    "b",
+			    "--no-shed",   "--", "ping",     "--json", NULL };
 	struct options o;
 
 	ASSERT_EQ(0, options_parse(&o, &watch_command, words));
