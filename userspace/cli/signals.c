@@ -11,10 +11,11 @@ volatile sig_atomic_t signals_stop;
 
 static const int caught[] = { SIGINT, SIGTERM, SIGCHLD };
 
+/* The threads that read files look at the flag too. */
 static void on_signal(int number)
 {
 	if (number != SIGCHLD)
-		signals_stop = 1;
+		WRITE_ONCE(signals_stop, 1);
 }
 
 /* No SA_RESTART for a stop, so that it ends a read from a silent pipe. */
