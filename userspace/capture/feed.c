@@ -186,10 +186,10 @@ int run_feed(struct run *run)
 	run->retired_tail = &run->retired;
 	merge_init(&run->merge, &run->files);
 	while (!run->failed && (item = merge_next(&run->merge))) {
-		const struct item *upcoming = merge_upcoming(&run->merge);
+		const struct lane *lane = run->merge.lane;
 
-		if (upcoming)
-			window_prefetch(window, upcoming);
+		if (lane->end - lane->item > WINDOW_AHEAD)
+			window_prefetch(window, lane->item);
 		window_push(window, item, run->merge.key);
 		if (unlikely(run->merge.spent))
 			retire(run);

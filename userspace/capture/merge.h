@@ -7,8 +7,6 @@
 #include "files.h"
 #include "match/tally.h"
 
-#define MERGE_AHEAD 4
-
 struct lane {
 	struct file *file;
 	struct chunk *chunk, *next; /* @next is NULL only at the end */
@@ -78,15 +76,6 @@ static inline struct item *merge_next(struct merge *merge)
 	}
 	clocks_correct(merge->clocks, &item->rec, merge->key);
 	return item;
-}
-
-/* An item soon to come from the same lane, for prefetching; or NULL. */
-static inline const struct item *merge_upcoming(const struct merge *merge)
-{
-	const struct lane *lane = merge->lane;
-
-	return lane->end - lane->item > MERGE_AHEAD ? lane->item + MERGE_AHEAD :
-						      NULL;
 }
 
 #endif

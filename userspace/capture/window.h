@@ -17,6 +17,7 @@
 #define WINDOW_TWIN_BUCKETS (1U << 15)
 #define WINDOW_CHAIN_BUCKETS (1U << 12)
 #define WINDOW_TWIN_STEPS 8
+#define WINDOW_AHEAD 12 /* of prefetching */
 
 /* Entries always kept, so that a flow's next packet can be consulted. */
 #define WINDOW_LEAST 128
@@ -119,10 +120,18 @@ static inline void window_seek_twin(struct window *window, struct entry *entry)
 	*bucket = window->tail;
 }
 
+/* Three items to come: fetch one, another's bucket, and the third's twin. */
 static inline void window_prefetch(const struct window *window,
-				   const struct item *item)
+				   const struct item *next)
 {
-	prefetch(&window->buckets[item->rec.fp % WINDOW_TWIN_BUCKETS]);
+	u64 soon = next[WINDOW_AHEAD / 4].rec.fp;
+	u64 later = next[WINDOW_AHEAD / 2].rec.fp;
+
+	prefetch(&next[WINDOW_AHEAD].rec.fp);
+	prefetch(&next[WINDOW_AHEAD].flags);
+	prefetch(&window->buckets[later % WINDOW_TWIN_BUCKETS]);
+	prefetch(
+		window_at(window, window->buckets[soon % WINDOW_TWIN_BUCKETS]));
 }
 
 static inline void window_push(struct window *window, struct item *item,
@@ -157,7 +166,15 @@ static inline bool window_ready(const struct window *window)
 static inline void window_pop(struct window *window)
 {
 	const struct entry *head = window_at(window, window->head);
+	const struct item *soon =
+		window_at(window, window->head + WINDOW_AHEAD)->item;
 
+	/* In a long window it has left the cache. */
+	if (window_count(window) > WINDOW_AHEAD) {
+		prefetch(&soon->rec.fp);
+		prefetch(&soon->rec.ttl);
+		prefetch(&soon->flags);
+	}
 	if (unlikely(head->flags & ENTRY_CHAINED))
 		window_unchain(window, head);
 	window->head++;
