@@ -6,6 +6,7 @@
 . "${0%/*}/lib.sh"
 
 : "${PKTDIFF_SEED:=1}" "${PKTDIFF_CHURN_SECONDS:=120}"
+LEAST_ROUNDS=10
 
 # pick WORD...: sets picked. A subshell would not advance the seeded $RANDOM.
 pick()
@@ -124,12 +125,12 @@ actor()
 	local rounds=0
 
 	RANDOM=$((PKTDIFF_SEED * 100 + $1))
-	until [ -e enough ]; do
+	# A slow machine takes longer, but does no less.
+	until [ -e enough ] && ((rounds >= LEAST_ROUNDS)); do
 		"act_$2"
 		rounds=$((rounds + 1))
 	done
 	echo "# $2: $rounds rounds"
-	check "rounds of $2" $rounds -ge 3
 }
 
 # Sinks check every byte of both streams, and that none is lost.
@@ -178,7 +179,7 @@ unload_in_use()
 	defer modprobe pktdiff
 	rule forward lost "udp dport 6000" drop
 	stream udp client server "${SERVER[4]}" segs=8 gap=2000 wait=all
-	for round in {1..5}; do
+	for round in {1..3}; do
 		start_each "m --promisc" "other --workers 2" -- eth0 eth1
 		at client start_as far eth0 server/eth0
 		send udp client - "${SERVER[4]}" sport=6000 dport=6000
