@@ -24,22 +24,21 @@ const struct nla_policy pd_source_policy[PKTDIFF_A_SOURCE_NETNS_PID + 1] = {
 	[PKTDIFF_A_SOURCE_NETNS_PID] = { .type = NLA_U32 },
 };
 
+static void pd_start_option(const struct nlattr *nest, int type, u64 *value)
+{
+	const struct nlattr *attr = nla_find_nested(nest, type);
+
+	if (attr)
+		*value = nla_get_u64(attr);
+}
+
 static void pd_start_options(struct pd_config *config,
 			     const struct nlattr *nest)
 {
-	const struct nlattr *attr;
-	int rem;
-
-	nla_for_each_nested(attr, nest, rem) {
-		switch (nla_type(attr)) {
-#define PD_CASE(member, NAME, ...)                  \
-	case PKTDIFF_A_OPTION_##NAME:               \
-		config->member = nla_get_u64(attr); \
-		break;
-			PD_OPTIONS(PD_CASE)
-#undef PD_CASE
-		}
-	}
+#define PD_GET(member, NAME, ...) \
+	pd_start_option(nest, PKTDIFF_A_OPTION_##NAME, &config->member);
+	PD_OPTIONS(PD_GET)
+#undef PD_GET
 }
 
 static struct net *pd_start_net(struct net *own, const struct nlattr *nest)
