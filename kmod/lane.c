@@ -6,9 +6,12 @@
 #include "match/sampler.h"
 #include "worker.h"
 
-static u32 ring_size(const struct pd_monitor *mon)
+/* Notes are the rarer. */
+static u32 ring_size(const struct pd_monitor *mon, u32 source)
 {
-	return roundup_pow_of_two(mon->config.ring);
+	u32 size = roundup_pow_of_two(mon->config.ring);
+
+	return source < mon->sources ? size : max(size / 2, 1U);
 }
 
 /* Notes keep no bytes. */
@@ -25,7 +28,7 @@ static u32 lane_stride(const struct pd_monitor *mon, u32 source)
 
 static u64 slots_size(const struct pd_monitor *mon, u32 source)
 {
-	return (ring_size(mon) + 1ULL) * lane_stride(mon, source);
+	return (ring_size(mon, source) + 1ULL) * lane_stride(mon, source);
 }
 
 u64 pd_lanes_size(const struct pd_monitor *mon)
@@ -40,7 +43,7 @@ u64 pd_lanes_size(const struct pd_monitor *mon)
 static int lane_init(struct pd_lane *lane, struct pd_monitor *mon, u32 source)
 {
 	void *slots = pd_alloc(slots_size(mon, source));
-	u32 size = ring_size(mon);
+	u32 size = ring_size(mon, source);
 
 	if (!slots)
 		return -ENOMEM;

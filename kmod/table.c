@@ -88,12 +88,13 @@ static const struct rhashtable_params table_params = {
 
 static u32 bucket_count(u32 slots)
 {
-	return 2 * roundup_pow_of_two(max(slots, 2U));
+	return roundup_pow_of_two(max(slots, 4U));
 }
 
+/* The buckets and their header are just over a power of two, and rounded up. */
 u64 pd_table_size(u32 slots)
 {
-	return sizeof(struct pd_table) + bucket_count(slots) * sizeof(void *);
+	return sizeof(struct pd_table) + 2 * bucket_count(slots) * sizeof(void *);
 }
 
 struct pd_table *pd_table_create(u32 slots)
@@ -102,7 +103,7 @@ struct pd_table *pd_table_create(u32 slots)
 	struct rhashtable_params params = table_params;
 
 	/* The hint is a u16, and is scaled by 4/3. */
-	static_assert(PD_TABLE_FIXED * 3 / 2 <= U16_MAX);
+	static_assert(PD_TABLE_FIXED <= U16_MAX);
 	params.max_size = bucket_count(slots);
 	params.nelem_hint = params.max_size / 4 * 3;
 	if (table && !rhashtable_init(&table->ht, &params))

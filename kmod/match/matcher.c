@@ -15,6 +15,7 @@
 enum {
 	ITEM_SINGLE = PD_BATCH, /* no copy of it so far */
 	ITEM_TABLE, /* for the table to pair */
+	ITEM_EARLIER, /* its later copy, at index next, stands for both */
 	ITEM_DONE,
 	LIST_END = U16_MAX,
 };
@@ -119,12 +120,17 @@ static __always_inline void find_mate(struct pd_matcher *m,
 	first = &m->items[j];
 	if (likely(first->mate == ITEM_SINGLE &&
 		   recs[j]->source != rec->source)) {
-		first->mate = i;
+		if (unlikely(pd_precedes(rec, recs[j])))
+			swap(i, j);
 		m->items[i].mate = j;
+		m->items[j].mate = ITEM_EARLIER;
+		m->items[j].next = i;
 		return;
 	}
 	if (first->mate < PD_BATCH)
 		m->items[first->mate].mate = ITEM_TABLE;
+	else if (first->mate == ITEM_EARLIER)
+		m->items[first->next].mate = ITEM_TABLE;
 	first->mate = ITEM_TABLE;
 }
 
@@ -140,9 +146,8 @@ static void find_mates(struct pd_matcher *m, struct pd_record **recs, u32 count)
 		struct pd_record *rec = recs[i];
 		struct pd_item *item = &m->items[i];
 
-		item->mate = ITEM_TABLE;
-		item->passages = 0;
-		item->packets = rec->weight;
+		*item = (struct pd_item){ .mate = ITEM_TABLE,
+					  .packets = rec->weight };
 		if (unlikely(screen || rec->flags & UNUSUAL)) {
 			if (!admit(m, rec, item))
 				item->mate = ITEM_DONE;
@@ -156,27 +161,35 @@ static void find_mates(struct pd_matcher *m, struct pd_record **recs, u32 count)
 	}
 }
 
-/* Lists each pair at its later copy, whose mate is then the earlier one. */
+static __always_inline bool fit(struct pd_set *set,
+				const struct pd_record *from,
+				const struct pd_record *to)
+{
+	return to->time - from->time <= set->max_delay &&
+	       pd_paths_observe(&set->paths, from, to);
+}
+
+/* Mates that are near each other need no lock if their shard is empty. */
 static void sort_by_shard(struct pd_matcher *m, struct pd_record **recs,
 			  u32 count)
 {
 	struct pd_set *set = m->set;
+	u16 *lists = m->shard_lists;
 
-	memset(m->shard_lists, 0xff, set->num_shards * sizeof(*m->shard_lists));
+	memset(lists, 0xff, set->num_shards * sizeof(*lists));
 	for (u32 i = count; i--;) {
 		struct pd_item *item = &m->items[i];
-		u16 *list;
+		u32 mate = item->mate, shard;
 
-		if (item->mate == ITEM_DONE)
+		if (mate >= ITEM_EARLIER)
 			continue;
-		if (item->mate < PD_BATCH &&
-		    pd_precedes(recs[i], recs[item->mate])) {
-			item->mate = ITEM_DONE;
+		shard = pd_set_shard_of(set, recs[i]->fp);
+		if (mate < PD_BATCH && !READ_ONCE(set->shards[shard].used) &&
+		    recs[i]->time - recs[mate]->time <= PD_NEAR &&
+		    fit(set, recs[mate], recs[i]))
 			continue;
-		}
-		list = &m->shard_lists[pd_set_shard_of(set, recs[i]->fp)];
-		item->next = *list;
-		*list = i;
+		item->next = lists[shard];
+		lists[shard] = i;
 	}
 }
 
@@ -206,12 +219,8 @@ static void add_to_shard(struct pd_matcher *m, struct pd_shard *shard,
 		u32 mate = m->items[i].mate;
 
 		if (mate < PD_BATCH) {
-			if (likely(rec->time - recs[mate]->time <=
-					   set->max_delay &&
-				   !(shard->entries.used &&
-				     pd_shard_find(shard, rec->fp)) &&
-				   pd_paths_observe(&set->paths, recs[mate],
-						    rec)))
+			if (likely(!pd_shard_find(shard, rec->fp) &&
+				   fit(set, recs[mate], rec)))
 				continue;
 			add_to_table(m, shard, recs[mate], mate);
 			m->items[i].mate = ITEM_TABLE;
@@ -321,14 +330,17 @@ void pd_matcher_add(struct pd_matcher *m, struct pd_record **recs, u32 count)
 
 void pd_matcher_feed(struct pd_matcher *m, u32 source, struct pd_sketch *sketch)
 {
-	u32 n = 0;
+	struct pd_record **batch = m->batch;
+	u32 count = m->batch_len, n = 0;
 
-	for (u32 i = 0; i < m->batch_len; i++) {
-		const struct pd_record *rec = m->batch[i];
-		u32 packets = m->items[i].packets;
+	for (u32 i = 0; i < count; i++) {
+		const struct pd_record *rec = batch[i];
+		u32 packets;
 
-		if (rec->source != source || !packets ||
-		    rec->flags & PD_REC_FILTERED)
+		if (rec->source != source)
+			continue;
+		packets = m->items[i].packets;
+		if (!packets || rec->flags & PD_REC_FILTERED)
 			continue;
 		m->stream[n++] = rec;
 		/* A first fragment brings along those that overtook it. */

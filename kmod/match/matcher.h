@@ -22,7 +22,7 @@ struct pd_item {
 	u16 next; /* in the list of its shard */
 	u8 passages;
 	u8 packets; /* for the sketch */
-};
+} __aligned(8);
 
 struct pd_matcher {
 	struct pd_set *set;
@@ -76,16 +76,18 @@ static __always_inline void pd_count_delay(struct pd_matcher *m,
 	struct pd_pair *pair =
 		pd_tally_pair(m->tally, from->source, to->source);
 	u64 delay = to->time - from->time;
+	u32 weight = from->weight;
 
-	pd_paths_paired(&m->set->paths, from->source, to->source, delay);
-	if (unlikely(!from->weight))
-		return;
-	if (unlikely(delay < pair->min || !pair->count))
-		pair->min = delay;
-	if (unlikely(delay > pair->max))
-		pair->max = delay;
-	pair->count += from->weight;
-	pair->buckets[pd_delay_bucket(delay)] += from->weight;
+	if (unlikely(delay < pair->min || delay > pair->max || !pair->count)) {
+		pd_paths_paired(&m->set->paths, from->source, to->source,
+				delay);
+		if (!weight)
+			return;
+		pair->min = pair->count ? min(pair->min, delay) : delay;
+		pair->max = max(pair->max, delay);
+	}
+	pair->count += weight;
+	pair->buckets[pd_delay_bucket(delay)] += weight;
 }
 
 static __always_inline void

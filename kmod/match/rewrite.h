@@ -3,6 +3,8 @@
 #ifndef _PD_REWRITE_H
 #define _PD_REWRITE_H
 
+#include <linux/kernel.h>
+
 #include "tally.h"
 
 #define PD_ECN_MASK 3
@@ -16,6 +18,13 @@ static __always_inline u32 pd_rewrite_if(bool differs,
 {
 	return (u32)differs << field;
 }
+
+#define PD_WORD(rec, member) \
+	pd_hash_word((const u8 *)(rec) + offsetof(struct pd_record, member))
+
+static_assert(offsetof(struct pd_record, ttl) ==
+		      offsetof(struct pd_record, ipid) + 6,
+	      "the mask below");
 
 u32 pd_rewrite_rare(const struct pd_record *a, const struct pd_record *b);
 
@@ -31,10 +40,11 @@ static __always_inline u32 pd_rewrite_fields(const struct pd_record *a,
 		if (unlikely(memcmp(a->vlan, b->vlan, sizeof(a->vlan))))
 			fields |= BIT(PD_REWRITE_VLAN);
 	}
-	if (unlikely((a->flow_hash ^ b->flow_hash) | (a->tos ^ b->tos) |
-		     (a->ipid ^ b->ipid) | (a->mss ^ b->mss) |
-		     (a->icmp_id ^ b->icmp_id) | (a->seq ^ b->seq) |
-		     (a->ack ^ b->ack) | (a->sum ^ b->sum)))
+	/* Two words take in ipid, mss, icmp_id and tos, then seq and ack. */
+	if (unlikely(
+		    ((PD_WORD(a, ipid) ^ PD_WORD(b, ipid)) & ~(0xffULL << 48)) |
+		    (PD_WORD(a, seq) ^ PD_WORD(b, seq)) |
+		    (a->flow_hash ^ b->flow_hash) | (a->sum ^ b->sum)))
 		fields |= pd_rewrite_rare(a, b);
 	return fields;
 }

@@ -50,9 +50,15 @@ static __always_inline struct pd_hash pd_flow_sum(const struct pd_flow *flow,
 {
 	struct pd_hash h = {};
 
-	pd_hash_add(&h, key, 0, pd_flow_word(flow, 0), pd_flow_word(flow, 1));
-	pd_hash_add(&h, key, 1, pd_flow_word(flow, 2), pd_flow_word(flow, 3));
-	pd_hash_add(&h, key, 2, pd_flow_word(flow, 4), 0);
+	/* An IPv4 flow fits in one lane. */
+	pd_hash_add(&h, key, 0,
+		    pd_flow_word(flow, 0) ^ pd_flow_word(flow, 2) << 32,
+		    pd_flow_word(flow, 4));
+	if (flow->family == PD_FAMILY_IPV6) {
+		pd_hash_add(&h, key, 1, pd_flow_word(flow, 1),
+			    pd_flow_word(flow, 2));
+		pd_hash_add(&h, key, 2, pd_flow_word(flow, 3), 0);
+	}
 	return h;
 }
 

@@ -19,6 +19,17 @@ static __always_inline void clear_words(void *mem, size_t size)
 		memset((u8 *)mem + i, 0, sizeof(u64));
 }
 
+static __always_inline void begin(struct pd_packet *pkt,
+				  const struct pd_frame *frame,
+				  const struct pd_rules *rules,
+				  struct pd_record *rec)
+{
+	clear_words(pkt, offsetof(struct pd_packet, outer));
+	clear_words(rec, sizeof(*rec));
+	pkt->frame = frame;
+	pkt->rules = rules;
+}
+
 /* Returns the length of a plain header, or 0. @room bytes can be read. */
 static __always_inline u32 transport_length(const u8 *l4, u8 proto, u32 room)
 {
@@ -38,9 +49,10 @@ static __always_inline u32 transport_length(const u8 *l4, u8 proto, u32 room)
 }
 
 /* Changes nothing unless it returns true. @v6 is a constant. */
-static __always_inline bool parse_plain(struct pd_packet *pkt,
-					const struct pd_frame *frame, u32 depth,
-					struct pd_record *rec, bool v6)
+static __always_inline bool parse_plain(struct pd_packet *restrict pkt,
+					const struct pd_frame *frame,
+					const struct pd_rules *rules,
+					struct pd_record *restrict rec, bool v6)
 {
 	const u8 *eth = frame->data, *ip = eth + ETH_HLEN;
 	const u32 hlen = v6 ? PD_IPV6_HLEN : PD_IPV4_HLEN;
@@ -62,6 +74,7 @@ static __always_inline bool parse_plain(struct pd_packet *pkt,
 	if (!l4_len)
 		return false;
 
+	begin(pkt, frame, rules, rec);
 	memcpy(rec->mac, eth, sizeof(rec->mac));
 	memcpy(rec->flow.src, l4 - alen - alen, alen);
 	memcpy(rec->flow.dst, l4 - alen, alen);
@@ -89,7 +102,7 @@ static __always_inline bool parse_plain(struct pd_packet *pkt,
 	pkt->inner_l4 = ETH_HLEN + hlen;
 	pkt->payload = ETH_HLEN + hlen + l4_len;
 	pkt->end = ETH_HLEN + len;
-	pkt->limit = ETH_HLEN + depth;
+	pkt->limit = ETH_HLEN + rules->depth;
 	pkt->type = v6 ? ETH_P_IPV6 : ETH_P_IP;
 	pkt->proto = proto;
 	pkt->splits = proto;
@@ -101,26 +114,22 @@ enum pd_parse_result pd_packet_parse(struct pd_packet *pkt,
 				     const struct pd_rules *rules,
 				     struct pd_record *rec)
 {
-	u32 depth = rules->depth;
 	bool plain = false;
-
-	clear_words(pkt, offsetof(struct pd_packet, outer));
-	clear_words(rec, sizeof(*rec));
-	pkt->frame = frame;
-	pkt->rules = rules;
 
 	if (likely(frame->link == PD_LINK_ETHER && !frame->seg_size &&
 		   frame->linear >= ETH_HLEN + PD_IPV4_HLEN &&
-		   depth >= LONGEST_HEADERS &&
+		   rules->depth >= LONGEST_HEADERS &&
 		   rules->match != PD_MATCH_FRAME)) {
 		u16 type = pd_be16(frame->data + 12);
 
 		if (type == ETH_P_IP)
-			plain = parse_plain(pkt, frame, depth, rec, false);
+			plain = parse_plain(pkt, frame, rules, rec, false);
 		else if (type == ETH_P_IPV6)
-			plain = parse_plain(pkt, frame, depth, rec, true);
+			plain = parse_plain(pkt, frame, rules, rec, true);
 	}
-	if (unlikely(!plain))
+	if (unlikely(!plain)) {
+		begin(pkt, frame, rules, rec);
 		return pd_parse_any(pkt, rec);
+	}
 	return rules->filter ? pd_filter_apply(pkt, rec) : PD_PARSE_COMPARE;
 }
