@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The matcher's host in the kernel: memory, spinlocks and rhashtable. */
 #include <linux/log2.h>
+#include <linux/prefetch.h>
 #include <linux/rhashtable.h>
 #include <linux/slab.h>
 #include <linux/vmalloc.h>
@@ -94,7 +95,8 @@ static u32 bucket_count(u32 slots)
 /* The buckets and their header are just over a power of two, and rounded up. */
 u64 pd_table_size(u32 slots)
 {
-	return sizeof(struct pd_table) + 2 * bucket_count(slots) * sizeof(void *);
+	return sizeof(struct pd_table) +
+	       2 * bucket_count(slots) * sizeof(void *);
 }
 
 struct pd_table *pd_table_create(u32 slots)
@@ -122,6 +124,17 @@ void pd_table_destroy(struct pd_table *table)
 struct pd_slot *pd_table_find(struct pd_table *table, u64 fp)
 {
 	return rhashtable_lookup_fast(&table->ht, &fp, table_params);
+}
+
+void pd_table_prefetch(struct pd_table *table, u64 fp)
+{
+	struct bucket_table *buckets;
+
+	rcu_read_lock();
+	buckets = rcu_dereference(table->ht.tbl);
+	prefetch(rht_bucket(buckets, rht_key_hashfn(&table->ht, buckets, &fp,
+						    table_params)));
+	rcu_read_unlock();
 }
 
 /* It can fail, and the matcher then counts the packet as unverified. */

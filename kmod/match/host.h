@@ -41,4 +41,7 @@ struct pd_slot *pd_table_find(struct pd_table *table, u64 fp);
 bool pd_table_insert(struct pd_table *table, struct pd_slot *slot);
 void pd_table_remove(struct pd_table *table, struct pd_slot *slot);
 
+/* Start loading the bucket of @fp. This one needs no lock. */
+void pd_table_prefetch(struct pd_table *table, u64 fp);
+
 #endif

@@ -188,6 +188,7 @@ static void sort_by_shard(struct pd_matcher *m, struct pd_record **recs,
 		    recs[i]->time - recs[mate]->time <= PD_NEAR &&
 		    fit(set, recs[mate], recs[i]))
 			continue;
+		pd_table_prefetch(set->shards[shard].table, recs[i]->fp);
 		item->next = lists[shard];
 		lists[shard] = i;
 	}

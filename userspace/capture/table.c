@@ -100,6 +100,11 @@ struct pd_slot *pd_table_find(struct pd_table *table, u64 fp)
 	return slot;
 }
 
+void pd_table_prefetch(struct pd_table *table, u64 fp)
+{
+	__builtin_prefetch(bucket_of(table, fp));
+}
+
 static void link_slot(struct pd_table *table, struct pd_slot *slot)
 {
 	struct pd_slot **bucket = bucket_of(table, slot->fp);
