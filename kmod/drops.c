@@ -24,7 +24,10 @@ static DEFINE_READ_MOSTLY_HASHTABLE(devices, DEVICE_BITS);
 static unsigned int listeners; /* under RTNL */
 
 static const char *const reason_names[] = {
-#define PD_REASON(name) [SKB_DROP_REASON_##name] = #name,
+/* clang-format off */
+#define PD_REASON(name)	\
+	[SKB_DROP_REASON_##name] = #name,
+	/* clang-format on */
 	DEFINE_DROP_REASON(PD_REASON, PD_REASON)
 #undef PD_REASON
 };

@@ -37,7 +37,8 @@ struct pd_tap *pd_tap_on(const struct net_device *dev)
 {
 	struct pd_tap *tap;
 
-	for_each_tap(tap, dev) return tap;
+	for_each_tap(tap, dev)
+		return tap;
 	return NULL;
 }
 
@@ -110,8 +111,7 @@ static void probe_start_xmit(void *unused, const struct sk_buff *skb,
 {
 	struct pd_tap *tap;
 
-	for_each_tap(tap, dev)
-	{
+	for_each_tap(tap, dev) {
 		if (tap->on_wire)
 			stage_on_wire(tap, skb);
 	}
@@ -123,8 +123,7 @@ static void probe_xmit(void *unused, struct sk_buff *skb, int rc,
 {
 	struct pd_tap *tap;
 
-	for_each_tap(tap, dev)
-	{
+	for_each_tap(tap, dev) {
 		if (!tap->on_wire)
 			continue;
 		if (likely(rc == NETDEV_TX_OK || rc == NET_XMIT_CN))

@@ -236,7 +236,7 @@ void pd_lane_stage(struct pd_lane *lane, const struct pd_frame *frame,
 		stage_segment(lane, &pkt, 0, rec, slot);
 }
 
-/* A lost drop only costs a cause, so drops leave room for local deliveries. */
+/* A lost drop seldom costs more than a cause, so drops leave some room. */
 void pd_lane_stage_notes(struct pd_lane *lane, const struct pd_packet *pkt,
 			 const struct pd_record *base)
 {
@@ -249,8 +249,6 @@ void pd_lane_stage_notes(struct pd_lane *lane, const struct pd_packet *pkt,
 		struct pd_record *rec = room ? pd_ring_next(ring) :
 					       pd_ring_scratch(ring);
 
-		if (!room && !local)
-			return;
 		*rec = *base;
 		pd_packet_identify(pkt, i, rec);
 		rec->cause = base->cause;

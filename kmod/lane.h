@@ -41,9 +41,10 @@ struct pd_lane {
 };
 
 /* Source @s on every CPU; mon->sources stands for the notes. */
-#define pd_for_each_lane(lane, mon, s, cpu) \
-	for_each_possible_cpu(cpu)          \
-		if (((lane) = per_cpu_ptr((mon)->lanes[s], cpu)))
+#define pd_for_each_lane(lane, mon, s, cpu)                          \
+	for_each_possible_cpu(cpu)                                   \
+		for (lane = per_cpu_ptr((mon)->lanes[s], cpu); lane; \
+		     lane = NULL)
 
 static inline struct pd_lane __percpu *pd_note_lanes(struct pd_monitor *mon)
 {

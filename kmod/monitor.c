@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The life of one monitor: its memory, its lead-in and its grace period. */
+#include <linux/ctype.h>
 #include <linux/delay.h>
 #include <linux/filter.h>
 #include <linux/mm.h>
@@ -29,9 +30,12 @@ static bool name_is_valid(const char *name)
 {
 	size_t len = strnlen(name, PD_NAME_SIZE);
 
-	return len && len < PD_NAME_SIZE &&
-	       len == strspn(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
-				   "abcdefghijklmnopqrstuvwxyz0123456789_-");
+	for (size_t i = 0; i < len; i++) {
+		if (!isascii(name[i]) ||
+		    !(isalnum(name[i]) || name[i] == '_' || name[i] == '-'))
+			return false;
+	}
+	return len && len < PD_NAME_SIZE;
 }
 
 static int check_request(const struct pd_request *request,
@@ -132,8 +136,8 @@ static int make_sketches(struct pd_monitor *mon,
 }
 
 /* All that the monitor will ever need, and never the machine's last memory. */
-static int allocate(struct pd_monitor *mon, const struct pd_request *request,
-		    struct pd_refusal *why)
+static int reserve(struct pd_monitor *mon, const struct pd_request *request,
+		   struct pd_refusal *why)
 {
 	u64 spare = (u64)si_mem_available() * PAGE_SIZE / 4 * 3;
 	struct pd_sketch_params sketch;
@@ -184,6 +188,7 @@ static struct pd_monitor *monitor_create(struct net *net,
 	mon->notified = mon->config.origin;
 	mon->sources = request->sources;
 	mon->covered_from = U64_MAX;
+	mon->passive = true;
 	for (u32 s = 0; s < mon->sources; s++) {
 		struct pd_source *source = &mon->source[s];
 
@@ -191,6 +196,8 @@ static struct pd_monitor *monitor_create(struct net *net,
 			sizeof(source->label));
 		mutex_init(&source->sketch_lock);
 		source->covered_until = U64_MAX;
+		if (request->source[s].directions & PD_DIR_OUT)
+			mon->passive = mon->config.promisc;
 	}
 	pd_config_rules(&mon->config, &mon->rules);
 	get_random_bytes(&mon->rules.key, sizeof(mon->rules.key));
@@ -304,8 +311,13 @@ static void remove(struct pd_monitor *mon)
 static int launch(struct pd_monitor *mon, const struct pd_request *request,
 		  struct pd_refusal *why)
 {
-	int err = allocate(mon, request, why);
+	/* Two starts must not both count on the same spare memory. */
+	static DEFINE_MUTEX(reserving);
+	int err;
 
+	mutex_lock(&reserving);
+	err = reserve(mon, request, why);
+	mutex_unlock(&reserving);
 	if (err)
 		return err;
 	rtnl_lock();

@@ -67,6 +67,7 @@ struct pd_monitor {
 	char *filter_text;
 	u32 sources;
 	struct pd_source source[PD_MAX_SOURCES];
+	bool passive; /* promiscuous, or with incoming packets only */
 	struct pd_rules rules;
 	struct pd_set *set;
 

@@ -39,7 +39,8 @@ int pd_registry_add(struct pd_monitor *mon, struct pd_refusal *why)
 	mutex_lock(&registry_lock);
 	err = check_room(mon, why);
 	if (!err) {
-		mon->id = ++last_id;
+		mon->id = last_id + 1;
+		WRITE_ONCE(last_id, mon->id);
 		kref_get(&mon->ref);
 		list_add_tail(&mon->list, &monitors);
 	}
@@ -90,10 +91,14 @@ struct pd_monitor *pd_monitor_next(struct net *net, u64 id)
 /* None is still starting: its request would hold the socket and namespace. */
 static void remove_all(struct net *net, u32 owner)
 {
+	/* A later monitor belongs to a new socket that has the same port. */
+	u64 newest = READ_ONCE(last_id), id = 0;
 	struct pd_monitor *mon;
 
-	while ((mon = lookup(net, 0, NULL, owner))) {
-		pd_monitor_remove(mon);
+	while ((mon = lookup(net, id, NULL, owner))) {
+		id = mon->id;
+		if (id <= newest)
+			pd_monitor_remove(mon);
 		pd_monitor_put(mon);
 	}
 }

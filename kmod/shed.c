@@ -97,13 +97,18 @@ static bool shed_more(struct pd_monitor *mon, bool table_full, u64 now)
 	struct pd_sampler *sampler = pd_set_sampler(mon->set);
 	enum pd_class class = class_to_shed(mon, table_full);
 	struct pd_worker *keeper = mon->crew->workers;
+	u64 cursor = 0;
+	bool more;
 
 	if (class == PD_CLASSES || sampler->level[class] == PD_SHED_LEVELS - 1)
 		return false;
 	pd_sampler_set_level(sampler, class, sampler->level[class] + 1, now);
-	mutex_lock(&keeper->lock);
-	pd_matcher_purge(keeper->matcher);
-	mutex_unlock(&keeper->lock);
+	do {
+		mutex_lock(&keeper->lock);
+		more = pd_matcher_purge(keeper->matcher, &cursor);
+		mutex_unlock(&keeper->lock);
+		cond_resched();
+	} while (more);
 	return true;
 }
 

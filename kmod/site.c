@@ -110,15 +110,24 @@ static void note(const struct pd_site *site, const struct sk_buff *skb,
 	local_irq_restore(irqs);
 }
 
+/* A probe discards every frame from a mirror port. That explains no loss. */
+static bool is_mirrored(const struct pd_monitor *mon, u32 cause)
+{
+	return mon->passive &&
+	       (cause == PD_CAUSE_KERNEL + SKB_DROP_REASON_OTHERHOST ||
+		cause == PD_CAUSE_KERNEL + SKB_DROP_REASON_UNHANDLED_PROTO);
+}
+
 void pd_sites_note_drop(const struct net *net, const struct sk_buff *skb,
 			u32 cause, void *location)
 {
+	/* TCP keeps a clone of all that it sends, but not of the headers. */
+	u16 flags = skb_header_cloned(skb) ? PD_REC_CLONE : 0;
 	const struct pd_site *site;
 
 	list_for_each_entry_rcu(site, &sites, list) {
-		if (site->net == net)
-			note(site, skb, skb_cloned(skb) ? PD_REC_CLONE : 0,
-			     cause, location);
+		if (site->net == net && !is_mirrored(site->mon, cause))
+			note(site, skb, flags, cause, location);
 	}
 }
 
@@ -130,7 +139,8 @@ static bool may_be_tapped(const struct pd_site *site, const struct sk_buff *skb,
 	if (netif_is_bridge_master(dev))
 		return skb->pkt_type == PACKET_HOST || pd_tap_on(dev);
 	return pd_tap_on(dev) || !list_empty(&dev->adj_list.lower) ||
-	       site->mon->rules.decap || !pd_dev_is_ethernet(dev);
+	       netif_is_ovs_master(dev) || site->mon->rules.decap ||
+	       !pd_dev_is_ethernet(dev);
 }
 
 static unsigned int hook_local(void *priv, struct sk_buff *skb,

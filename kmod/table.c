@@ -71,7 +71,9 @@ static_assert(sizeof(struct rhash_head) == sizeof_field(struct pd_slot, next));
 /* A fingerprint is a keyed hash already. */
 static u32 hash_fp(const void *key, u32 len, u32 seed)
 {
-	return ((u32) * (const u64 *)key ^ seed) * GOLDEN_RATIO_32;
+	const u64 *fp = key;
+
+	return (lower_32_bits(*fp) ^ seed) * GOLDEN_RATIO_32;
 }
 
 static int compare_fp(struct rhashtable_compare_arg *arg, const void *object)

@@ -51,6 +51,16 @@ int pd_taps_check(const struct pd_request *request, struct pd_refusal *why)
 	return 0;
 }
 
+/* Not rx_dropped, which also counts frames of unknown protocols. */
+static u64 frames_missed(struct net_device *dev)
+{
+	struct rtnl_link_stats64 stats;
+
+	dev_get_stats(dev, &stats);
+	return stats.rx_missed_errors + stats.rx_fifo_errors +
+	       stats.rx_over_errors;
+}
+
 static void tap_destroy(struct pd_tap *tap)
 {
 	struct pd_source *source = &tap->mon->source[tap->source];
@@ -84,6 +94,7 @@ static int tap_create(struct pd_monitor *mon, u32 source,
 	tap->mon = mon;
 	tap->source = source;
 	tap->lanes = mon->lanes[source];
+	tap->missed = frames_missed(dev);
 	tap->ethernet = pd_dev_is_ethernet(dev);
 	list_add_tail(&tap->list, &mon->taps);
 
@@ -156,6 +167,9 @@ void pd_taps_survey(struct pd_monitor *mon)
 			add_caveats(tap, PD_CAVEAT_XDP);
 		if (tap->hooked & PD_DIR_IN && pd_dev_has_tc_ingress(tap->dev))
 			add_caveats(tap, PD_CAVEAT_TC);
+		if (tap->hooked & PD_DIR_IN &&
+		    frames_missed(tap->dev) > tap->missed)
+			add_caveats(tap, PD_CAVEAT_MISSED);
 		if (netif_device_present(tap->dev) &&
 		    !dev_get_port_parent_id(tap->dev, &asic, true))
 			add_caveats(tap, PD_CAVEAT_OFFLOAD);

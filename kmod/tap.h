@@ -20,6 +20,7 @@ struct pd_tap {
 	struct list_head list; /* the monitor's; under RTNL */
 	struct pd_monitor *mon;
 	struct pd_site *site;
+	u64 missed; /* by the interface, before it was tapped */
 	struct nf_hook_ops ingress, egress;
 	struct rcu_head rcu;
 };

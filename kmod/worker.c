@@ -81,10 +81,9 @@ static void add_batch(struct pd_worker *worker, u32 count)
 	mutex_unlock(&worker->lock);
 }
 
-static void feed_sketches(struct pd_worker *worker, u32 sources)
+static void feed_sketches(struct pd_worker *worker)
 {
-	for (; sources; sources &= sources - 1) {
-		u32 s = __ffs(sources);
+	for (u32 s = 0; s < worker->mon->sources; s++) {
 		struct pd_source *source = &worker->mon->source[s];
 
 		mutex_lock(&source->sketch_lock);
@@ -97,7 +96,7 @@ static void feed_sketches(struct pd_worker *worker, u32 sources)
 static u32 drain_packets(struct pd_worker *worker, u64 *horizon)
 {
 	u32 turns = plan_turns(worker);
-	u32 count = 0, sources = 0;
+	u32 count = 0;
 
 	for (u32 i = 0; i < turns; i++) {
 		const struct pd_turn *turn = &worker->turns[i];
@@ -110,12 +109,11 @@ static u32 drain_packets(struct pd_worker *worker, u64 *horizon)
 			worker->batch[count++] = pd_ring_at(&ring, at);
 		if (turn->take < turn->fill)
 			*horizon = min(*horizon, pd_ring_at(&ring, at)->time);
-		sources |= BIT(lane->source);
 	}
 	if (!count)
 		return 0;
 	add_batch(worker, count);
-	feed_sketches(worker, sources);
+	feed_sketches(worker);
 	for (u32 i = 0; i < turns; i++)
 		pd_ring_consume(&worker->lanes[worker->turns[i].ring]->ring,
 				worker->turns[i].take);

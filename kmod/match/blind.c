@@ -6,6 +6,7 @@
 #include "blind.h"
 
 #define GOLDEN 0x9e3779b97f4a7c15ULL
+#define GOLDEN_32 0x9e3779b1U
 #define SLACK (100 * NSEC_PER_MSEC)
 
 /*
@@ -20,14 +21,14 @@ struct bits {
 
 static u32 flow_bit(u32 hash, u32 source)
 {
-	return (hash + source * (u32)GOLDEN) % PD_FLOW_BITS;
+	return (hash + source * GOLDEN_32) % PD_FLOW_BITS;
 }
 
 static struct bits bits_of(const struct pd_blind *blind, u32 source,
 			   const struct pd_record *rec)
 {
-	u64 key =
-		((rec->fp >> PD_STEM_SHIFT) * PD_MAX_SOURCES + source) * GOLDEN;
+	u64 key = ((rec->fp >> PD_STEM_SHIFT) * (PD_BLIND_DROP + 1) + source) *
+		  GOLDEN;
 	bool nat = blind->rules->match == PD_MATCH_NAT;
 
 	return (struct bits){
@@ -48,7 +49,7 @@ static u32 hosts_hash(const struct pd_blind *blind, const struct pd_flow *flow)
 static bool test_hosts(const struct pd_generation *gen, u32 hash, u32 source)
 {
 	return test_bit(flow_bit(hash, source), gen->flows) &&
-	       test_bit(flow_bit(hash * (u32)GOLDEN >> 8, source), gen->flows);
+	       test_bit(flow_bit(hash * GOLDEN_32 >> 8, source), gen->flows);
 }
 
 /* In a flood most bits are set already, and the line can stay shared. */
@@ -98,7 +99,7 @@ void pd_blind_trace_hosts(struct pd_blind *blind, const struct pd_record *rec)
 
 	mark(0, &gen->hosts);
 	mark(flow_bit(hash, rec->source), gen->flows);
-	mark(flow_bit(hash * (u32)GOLDEN >> 8, rec->source), gen->flows);
+	mark(flow_bit(hash * GOLDEN_32 >> 8, rec->source), gen->flows);
 }
 
 static bool reaches(const struct pd_blind *blind,

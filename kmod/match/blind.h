@@ -11,6 +11,9 @@
 
 #include "packet/packet.h"
 
+/* In place of a source: the packet was dropped, but the note of it was lost. */
+#define PD_BLIND_DROP PD_MAX_SOURCES
+
 #define PD_GENERATIONS 4
 #define PD_PACKET_BITS (1U << 22)
 #define PD_FLOW_BITS (1U << 16)

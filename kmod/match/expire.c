@@ -6,6 +6,9 @@
 #define BUDGET 4096
 #define STEP 256
 
+#define FEW_SHARDS 16
+#define DISORDER (10 * NSEC_PER_MSEC)
+
 static void revisit(struct pd_matcher *m, struct pd_shard *shard, u64 watermark)
 {
 	if (!READ_ONCE(shard->waiting))
@@ -19,23 +22,30 @@ static void revisit(struct pd_matcher *m, struct pd_shard *shard, u64 watermark)
 			break;
 		pd_pairing_revisit(m, shard, waiter);
 		shard->waiter_tail++;
+		pd_matcher_breathe(m, shard);
 	}
 	pd_shard_unlock(shard);
 }
 
-/* The shard whose oldest entry is oldest, so that the log is in time order. */
-static struct pd_shard *next_due(struct pd_set *set, u64 before)
+/*
+ * The shard whose oldest entry is oldest, so that the log is in time order. Among
+ * very many shards that search is dear, and the one found serves up to *@stay.
+ */
+static struct pd_shard *next_due(struct pd_set *set, u64 before, u64 *stay)
 {
 	struct pd_shard *due = NULL;
+	u64 least = before;
 
 	for (u32 i = 0; i < set->num_shards; i++) {
 		u64 oldest = READ_ONCE(set->shards[i].oldest);
 
-		if (oldest < before) {
-			before = oldest;
+		if (oldest < least) {
+			least = oldest;
 			due = &set->shards[i];
 		}
 	}
+	*stay = least + min_t(u64, before - least,
+			      set->num_shards > FEW_SHARDS ? DISORDER : 0);
 	return due;
 }
 
@@ -67,7 +77,8 @@ bool pd_matcher_expire(struct pd_matcher *m, u64 watermark)
 {
 	struct pd_set *set = m->set;
 	u64 before = delays_before(set, watermark, 1);
-	u64 logged = set->ledger->next;
+	u64 logged = set->ledger->next, stay = 0;
+	struct pd_shard *shard = NULL;
 
 	WRITE_ONCE(set->watermark, watermark);
 	for (u32 i = 0; i < set->num_shards; i++)
@@ -75,8 +86,8 @@ bool pd_matcher_expire(struct pd_matcher *m, u64 watermark)
 
 	for (u32 i = 0; i < BUDGET && set->ledger->next - logged < BUDGET;
 	     i++) {
-		struct pd_shard *shard = next_due(set, before);
-
+		if (!shard || READ_ONCE(shard->oldest) >= stay)
+			shard = next_due(set, before, &stay);
 		if (shard) {
 			expire_one(m, shard, before);
 			continue;
@@ -119,12 +130,15 @@ static bool purge_step(struct pd_matcher *m, struct pd_shard *shard, u32 *index)
 	return more;
 }
 
-void pd_matcher_purge(struct pd_matcher *m)
+/* The cursor is a shard and an index. */
+bool pd_matcher_purge(struct pd_matcher *m, u64 *cursor)
 {
-	for (u32 i = 0; i < m->set->num_shards; i++) {
-		u32 index = 0;
+	u32 shard = *cursor >> 32, index = (u32)*cursor;
 
-		while (purge_step(m, &m->set->shards[i], &index))
-			;
+	if (!purge_step(m, &m->set->shards[shard], &index)) {
+		shard++;
+		index = 0;
 	}
+	*cursor = (u64)shard << 32 | index;
+	return shard < m->set->num_shards;
 }

@@ -362,6 +362,8 @@ u32 pd_fragments_dump(struct pd_set *set, u32 *index, struct pd_loss *out,
 		if (!p || !p->rec.weight)
 			continue;
 		first = pd_datagram_first(p->datagram);
+		if ((first ?: &p->rec)->flags & PD_REC_FILTERED)
+			continue;
 		pd_record_to_loss(&p->rec, &out[n]);
 		if (first)
 			out[n].flow = first->flow;

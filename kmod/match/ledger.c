@@ -6,6 +6,7 @@
 
 /* Flows looked at for one to give up when the table is full. */
 #define CANDIDATES 16
+#define WINDOW 64 /* the bits of pd_loss_flow.window */
 
 static size_t log_stride(u32 snaplen)
 {
@@ -160,6 +161,30 @@ static void count_cause(struct pd_ledger *ledger, u32 cause, u64 location)
 	ledger->causes[i].count++;
 }
 
+/* Verdicts come a little out of order, as an aggregate's segments share a time. */
+static u32 extend_run(struct pd_loss_flow *flow, u32 ordinal)
+{
+	u32 at = flow->ordinal - ordinal, newer, older;
+
+	if (!flow->window || (at >= WINDOW && -at >= WINDOW)) {
+		flow->ordinal = ordinal;
+		flow->window = 0;
+		flow->carry = 0;
+	}
+	for (; (s32)(ordinal - flow->ordinal) > 0; flow->ordinal++) {
+		flow->carry = flow->window >> (WINDOW - 1) ? flow->carry + 1 :
+							     0;
+		flow->window <<= 1;
+	}
+	at = flow->ordinal - ordinal;
+	flow->window |= BIT_ULL(at);
+
+	newer = fls64(~flow->window & (BIT_ULL(at) - 1));
+	for (older = at; older < WINDOW && flow->window & BIT_ULL(older);)
+		older++;
+	return older - newer + (older == WINDOW ? flow->carry : 0);
+}
+
 u32 pd_ledger_add(struct pd_ledger *ledger, const struct pd_loss *loss,
 		  const struct pd_snap *snap)
 {
@@ -172,9 +197,5 @@ u32 pd_ledger_add(struct pd_ledger *ledger, const struct pd_loss *loss,
 	vote(flow, loss->cause);
 	flow->unmatched++;
 	flow->last += loss->last;
-
-	/* The fragments of one datagram share an ordinal. */
-	flow->run = loss->ordinal - flow->ordinal <= 1 ? flow->run + 1 : 1;
-	flow->ordinal = loss->ordinal;
-	return flow->run;
+	return extend_run(flow, loss->ordinal);
 }

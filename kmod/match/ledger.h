@@ -51,8 +51,9 @@ struct pd_loss_flow {
 	/* Private. */
 	u16 next;
 	u32 votes;
-	u32 ordinal;
-	u32 run;
+	u32 ordinal; /* the highest that was lost */
+	u32 carry; /* losses in a row just below the window */
+	u64 window; /* bit i: was ordinal - i lost? */
 };
 
 /* Counts each packet once, however many sources had it. */

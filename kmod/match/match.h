@@ -86,7 +86,10 @@ void pd_matcher_feed(struct pd_matcher *matcher, u32 source,
  */
 bool pd_matcher_expire(struct pd_matcher *matcher, u64 watermark);
 
-/* Give up the entries that the sample no longer includes. */
-void pd_matcher_purge(struct pd_matcher *matcher);
+/*
+ * Give up some of the entries that the sample no longer includes. *@cursor starts
+ * at 0. Returns true if it must be called again.
+ */
+bool pd_matcher_purge(struct pd_matcher *matcher, u64 *cursor);
 
 #endif

@@ -20,7 +20,6 @@ enum {
 	LIST_END = U16_MAX,
 };
 
-#define MAX_SEARCHES 32
 #define UNUSUAL (PD_REC_NOTE | PD_REC_FRAGMENT | PD_REC_OPAQUE)
 
 static size_t passages_size(u32 sources)
@@ -28,10 +27,16 @@ static size_t passages_size(u32 sources)
 	return sizeof(struct pd_passage) * PD_BATCH * (sources - 1);
 }
 
+static size_t latecomers_size(u32 sources)
+{
+	return sizeof(struct pd_latecomer) * PD_LATECOMERS * sources;
+}
+
 u64 pd_matcher_size(const struct pd_set_params *params)
 {
 	return sizeof(struct pd_matcher) + pd_tally_size(params->sources) +
-	       passages_size(params->sources);
+	       passages_size(params->sources) +
+	       latecomers_size(params->sources);
 }
 
 struct pd_matcher *pd_matcher_create(struct pd_set *set)
@@ -44,8 +49,10 @@ struct pd_matcher *pd_matcher_create(struct pd_set *set)
 	m->tally = pd_tally_create(set->sources);
 	m->spare = pd_alloc(set->record_size * (set->sources + 1));
 	m->passages = pd_alloc(passages_size(set->sources));
+	m->latecomers = pd_alloc(latecomers_size(set->sources));
 	m->shard_lists = pd_alloc(set->num_shards * sizeof(*m->shard_lists));
-	if (m->tally && m->spare && m->passages && m->shard_lists)
+	if (m->tally && m->spare && m->passages && m->latecomers &&
+	    m->shard_lists)
 		return m;
 	pd_matcher_destroy(m);
 	return NULL;
@@ -56,6 +63,7 @@ void pd_matcher_destroy(struct pd_matcher *m)
 	if (!m)
 		return;
 	pd_free(m->shard_lists);
+	pd_free(m->latecomers);
 	pd_free(m->passages);
 	pd_free(m->spare);
 	pd_free(m->tally);
@@ -227,13 +235,7 @@ static void add_to_shard(struct pd_matcher *m, struct pd_shard *shard,
 			m->items[i].mate = ITEM_TABLE;
 		}
 		add_to_table(m, shard, rec, i);
-
-		/* Identical copies can be slow, and the lock stops preemption. */
-		if (unlikely(m->searches >= MAX_SEARCHES)) {
-			m->searches = 0;
-			pd_shard_unlock(shard);
-			pd_shard_lock(shard);
-		}
+		pd_matcher_breathe(m, shard);
 	}
 	pd_shard_unlock(shard);
 }
@@ -277,7 +279,7 @@ count_mates(struct pd_matcher *m, struct pd_record *from, struct pd_record *to)
 		group.copies[from->source] = from;
 		group.copies[to->source] = to;
 		pd_verdict_matched(m, &group);
-		if (from->flags & PD_REC_FILTERED)
+		if (from->flags & to->flags & PD_REC_FILTERED)
 			return;
 	} else {
 		pd_count(m, from, PD_CNT_MATCHED);
@@ -350,4 +352,14 @@ void pd_matcher_feed(struct pd_matcher *m, u32 source, struct pd_sketch *sketch)
 				      rec->time);
 	}
 	pd_sketch_add_batch(sketch, m->stream, n);
+
+	for (u32 i = 0; i < m->num_latecomers[source]; i++) {
+		const struct pd_latecomer *late =
+			&m->latecomers[source * PD_LATECOMERS + i];
+
+		for (u32 k = 0; k < late->packets; k++)
+			pd_sketch_add(sketch, &late->flow, late->flow_hash,
+				      late->time);
+	}
+	m->num_latecomers[source] = 0;
 }

@@ -8,6 +8,10 @@
 
 #define PD_ORDINALS 32768
 #define PD_ORDERS 8192
+#define PD_LATECOMERS (PD_BATCH + PD_WAITERS)
+
+/* Searches among identical copies under one hold of a shard's lock. */
+#define PD_MAX_SEARCHES 32
 
 /* A packet's times on two sources, or the latest such of a flow. */
 struct pd_passage {
@@ -24,6 +28,14 @@ struct pd_item {
 	u8 packets; /* for the sketch */
 } __aligned(8);
 
+/* A copy that failed the filter, and turned out to count. */
+struct pd_latecomer {
+	struct pd_flow flow;
+	u64 time;
+	u32 flow_hash;
+	u8 packets;
+};
+
 struct pd_matcher {
 	struct pd_set *set;
 	struct pd_tally *tally;
@@ -37,6 +49,8 @@ struct pd_matcher {
 	struct pd_record **batch;
 	u32 batch_len;
 	const struct pd_record *stream[PD_BATCH];
+	struct pd_latecomer *latecomers; /* for each source's next feed */
+	u32 num_latecomers[PD_MAX_SOURCES];
 	u16 *shard_lists;
 	struct pd_item items[PD_BATCH];
 	u16 buckets[4 * PD_BATCH];
@@ -97,6 +111,17 @@ pd_remember_match(struct pd_set *set, const struct pd_record *rec, u32 later)
 
 	WRITE_ONCE(recent->tag, (rec->fp & ~0xffULL) | later);
 	WRITE_ONCE(recent->time, rec->time);
+}
+
+/* Identical copies can be slow, and the lock stops preemption. */
+static inline void pd_matcher_breathe(struct pd_matcher *m,
+				      struct pd_shard *shard)
+{
+	if (likely(m->searches < PD_MAX_SEARCHES))
+		return;
+	m->searches = 0;
+	pd_shard_unlock(shard);
+	pd_shard_lock(shard);
 }
 
 /* pairing.c. These need the shard's lock. */

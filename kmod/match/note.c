@@ -84,6 +84,7 @@ void pd_note_add(struct pd_set *set, struct pd_shard *shard,
 		 const struct pd_record *note)
 {
 	struct pd_node *node = pd_shard_find(shard, note->fp);
+
 	if (node && note->flags & PD_REC_LOCAL) {
 		node->history.local = true;
 		return;

@@ -173,6 +173,8 @@ void pd_set_lose(struct pd_set *set, const struct pd_record *rec)
 		pd_set_trace(set, BIT(rec->source), rec);
 	else if (rec->flags & PD_REC_LOCAL)
 		pd_set_trace(set, set->all, rec);
+	else
+		pd_blind_trace(set->blind, PD_BLIND_DROP, rec);
 }
 
 void pd_record_to_loss(const struct pd_record *rec, struct pd_loss *loss)
@@ -203,7 +205,7 @@ static u32 dump_shard(struct pd_set *set, struct pd_shard *shard, u32 *index,
 
 		/* A joined datagram is listed as its fragments. */
 		if (!entry || !entry->rec.weight ||
-		    entry->rec.flags & PD_REC_JOINED)
+		    entry->rec.flags & (PD_REC_JOINED | PD_REC_FILTERED))
 			continue;
 		pd_record_to_loss(&entry->rec, &out[n]);
 		out[n++].missing =

@@ -28,6 +28,8 @@ enum pd_caveat {
 	PD_CAVEAT_XDP = BIT(1),
 	PD_CAVEAT_TC = BIT(2), /* a tc ingress filter */
 	PD_CAVEAT_OFFLOAD = BIT(3), /* forwarding in hardware */
+	PD_CAVEAT_MISSED =
+		BIT(4), /* the interface had no room for some frames */
 };
 
 /* X(NAME, name, meaning). Positions are netlink attribute numbers. */

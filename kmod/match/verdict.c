@@ -46,6 +46,17 @@ static void count_delays(struct pd_matcher *m, const struct pd_group *group,
 	}
 }
 
+/* Another copy passed the filter, so the sketch must have this one too. */
+static void count_after_all(struct pd_matcher *m, const struct pd_record *rec)
+{
+	u32 *count = &m->num_latecomers[rec->source];
+
+	if (*count < PD_LATECOMERS)
+		m->latecomers[rec->source * PD_LATECOMERS + (*count)++] =
+			(struct pd_latecomer){ rec->flow, rec->time,
+					       rec->flow_hash, rec->weight };
+}
+
 /* Returns the mask of the sources that saw the packet later than another. */
 u32 pd_verdict_matched(struct pd_matcher *m, const struct pd_group *group)
 {
@@ -68,8 +79,8 @@ u32 pd_verdict_matched(struct pd_matcher *m, const struct pd_group *group)
 			later |= BIT(sorted[i]->source);
 	}
 	for (u32 i = 0; i < n; i++) {
-		/* It counts after all, so the sketch must have it too. */
-		sorted[i]->flags &= ~PD_REC_FILTERED;
+		if (unlikely(sorted[i]->flags & PD_REC_FILTERED))
+			count_after_all(m, sorted[i]);
 		pd_settle(m, sorted[i], PD_CNT_MATCHED);
 	}
 	pd_remember_match(m->set, group->copies[0], later);
@@ -196,6 +207,13 @@ void pd_case_open(struct pd_matcher *m, const struct pd_group *group,
 			facts->uncovered |= BIT(s);
 	}
 	find_cause(set, group, facts);
+
+	/* It is not local if it was dropped, and nobody knows by whom. */
+	if (facts->local &&
+	    pd_blind_test(set->blind, BIT(PD_BLIND_DROP), any)) {
+		facts->blind |= facts->local;
+		facts->local = 0;
+	}
 }
 
 static void count_unmatched(struct pd_matcher *m, const struct pd_case *facts,

@@ -33,6 +33,7 @@ enum pktdiff_caveat {
 	PKTDIFF_CAVEAT_XDP = 2,
 	PKTDIFF_CAVEAT_TC = 4,
 	PKTDIFF_CAVEAT_OFFLOAD = 8,
+	PKTDIFF_CAVEAT_MISSED = 16,
 };
 
 enum pktdiff_match {

@@ -167,7 +167,8 @@ int main(void)
 
 		for (u32 round = 0; round < ROUNDS; round++)
 			best = max(best, run(cases[i][0], cases[i][1]));
-		printf("%7u %10u  %.1f\n", cases[i][0], cases[i][1], best / 1e6);
+		printf("%7u %10u  %.1f\n", cases[i][0], cases[i][1],
+		       best / 1e6);
 	}
 	return 0;
 }

@@ -102,8 +102,8 @@ static struct losses simulate(u32 cpus, double load,
 static void print_losses(struct losses losses)
 {
 	for (u32 i = 0; i < 2; i++)
-		printf(" %9.3f%%",
-		       100.0 * (double)losses.lost[i] / (double)losses.offered[i]);
+		printf(" %9.3f%%", 100.0 * (double)losses.lost[i] /
+					   (double)losses.offered[i]);
 }
 
 int main(void)

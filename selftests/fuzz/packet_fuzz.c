@@ -37,8 +37,8 @@ static bool copy_rest(const struct pd_frame *frame, u32 off, void *to, u32 len)
 	return true;
 }
 
-static u32 records_of(const struct pd_frame *frame, const struct pd_rules *rules,
-		      struct slot *slots)
+static u32 records_of(const struct pd_frame *frame,
+		      const struct pd_rules *rules, struct slot *slots)
 {
 	struct pd_record base;
 	struct pd_packet pkt;
@@ -108,7 +108,8 @@ static void run(struct pd_matcher *matcher, const struct pd_rules *rules,
 		u32 len = min_t(size_t, pd_be16(data + 1), size - 3);
 		struct slot slots[MAX_SEGMENTS];
 		struct pd_record *batch[MAX_SEGMENTS];
-		u32 count = parse_both_ways(data + 3, len, data[0], rules, slots);
+		u32 count =
+			parse_both_ways(data + 3, len, data[0], rules, slots);
 
 		now += (data[0] >> 6) * 300 * NSEC_PER_MSEC;
 		for (u32 i = 0; i < count; i++) {

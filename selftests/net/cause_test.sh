@@ -246,12 +246,29 @@ hops()
 	expect_matrix ABCD
 }
 
+# TCP keeps a clone of what it sends, which must not hide the drop.
+own_segments_dropped()
+{
+	router
+	rule egress lost "meta l4proto tcp $EVERY_10TH" drop
+	ip link add top link eth1 up type macvlan
+	ip link set top gso_max_segs 1
+	ip address add 198.51.100.9/32 dev top
+	ip route add "${SERVER[4]}" dev top src 198.51.100.9
+	start top:out eth1:out --filter tcp
+	send tcp r1 server "${SERVER[4]}" count=200
+	stop
+	expect_exact "$(counter lost)" 0
+	expect AB.missing -gt 0 A.local = 0
+}
+
 t "TTL, no route, MTU and rp_filter" routing
 t "hop limit, no route and MTU, IPv6" routing6
 t "a firewall's drop after DNAT" after_dnat
 t "a full tbf" tbf
 t "a drop beyond the last tap is not counted" beyond_the_last_tap
 t "the router's own traffic is local, unless it is dropped" local_traffic
+t "the router's own TCP is not local when it is dropped" own_segments_dropped
 t "netem's duplicates are not loss" duplicates
 t "a delay of 40 ms" delay
 t "a retransmission hides no loss and adds no delay" retransmission

@@ -118,6 +118,18 @@ default_memory()
 	stop
 }
 
+too_many_monitors()
+{
+	local i brief=(eth0 eth1 --table 64 --ring 64 --window 64 --epsilon 1/2
+		--max-delay 1ms)
+
+	mirror
+	for i in {1..16}; do
+		"$PKTDIFF" start "m$i" "${brief[@]}"
+	done
+	refused '16 monitors.*;' start m17 "${brief[@]}"
+}
+
 t "promiscuity is restored" promiscuous
 t "a watch killed with SIGKILL leaves nothing" killed_watch
 t "an interface is deleted" vanishing "link delete eth1"
@@ -125,5 +137,6 @@ t "an interface leaves its namespace" vanishing "link set eth1 netns r1 name x"
 t "an interface is renamed" renamed
 t "a namespace is deleted, with a source and a monitor" namespace_deleted
 t "a refusal names cause and remedy, and leaves nothing" refusals
+t "a seventeenth monitor is refused" too_many_monitors
 t "a default monitor takes at most 96 MiB" default_memory
 run_tests "$@"

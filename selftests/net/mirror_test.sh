@@ -168,7 +168,20 @@ malformed()
 	done
 }
 
+# The probe discards frames that are for other hosts, but it did not lose them.
+no_false_cause()
+{
+	mirror
+	ip link set eth0 address 02:00:00:00:99:01
+	start eth0:in eth1:in
+	send "${A[@]}" count=10 + "${B[@]}" count=5
+	stop
+	expect_exact 5 0
+	expect causes.unknown = 5
+}
+
 t "A-B and B-A, in any order, and pending" set_difference
+t "the probe's own discards are no cause" no_false_cause
 t "the set is a multiset" multiset
 t "QinQ, PPPoE and MPLS are no part of identity or filter" link_headers
 t "control traffic counts only with --control" control

@@ -81,7 +81,8 @@ static void change_level(struct trial *t, u64 now)
 	/* The batch in hand reaches further than the watermark. */
 	pd_sampler_set_level(pd_set_sampler(t->set), PD_CLASS_ALL,
 			     trial_below(t, 4), now + 100 * MS);
-	pd_matcher_purge(t->matcher);
+	for (u64 cursor = 0; pd_matcher_purge(t->matcher, &cursor);)
+		;
 }
 
 TEST(shedding_invents_no_loss)

@@ -220,6 +220,22 @@ TEST(order_bursts_and_quantiles_are_measured)
 	trial_uninit(&t);
 }
 
+TEST(a_burst_is_whole_when_its_packets_share_their_times)
+{
+	struct trial t;
+
+	trial_init(&t, 2, 1);
+	trial_start(&t);
+	for (u32 i = 0; i < 900; i++) {
+		trial_packet(&t, i, 0, MS * (i / 45));
+		if (i == 100 || i == 700)
+			trial_packet(&t, i, 1, MS * (i / 45) + 1000);
+	}
+	trial_run(&t, 0);
+	EXPECT_EQ(599, trial_pair(&t, 0, 1)->burst);
+	trial_uninit(&t);
+}
+
 TEST(a_repeat_within_dedup_is_ignored)
 {
 	struct trial t;

@@ -125,6 +125,8 @@ static void note_caveats(struct report *report)
 		  "has a tc ingress filter, whose drops and redirects no tap sees" },
 		{ PD_CAVEAT_OFFLOAD,
 		  "may offload forwarding to hardware, where no tap sees it" },
+		{ PD_CAVEAT_MISSED,
+		  "dropped frames on receipt, before any tap (see ip -s -s link), so what it lacks may have reached it" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(texts); i++) {

@@ -22,20 +22,20 @@
 #define container_of(ptr, type, member) \
 	((type *)((char *)(ptr)-offsetof(type, member)))
 
-#define __ordered(op, type, a, b, x, y) \
-	({                              \
-		type x = (a);           \
-		type y = (b);           \
-		x op y ? x : y;         \
+#define __ordered(less, type, a, b, x, y)  \
+	({                                 \
+		type x = (a);              \
+		type y = (b);              \
+		(x < y) == (less) ? x : y; \
 	})
 #define __unique_paste(name, n) name##n
 #define __unique(name, n) __unique_paste(name, n)
-#define __pick(op, type, a, b)                                \
-	__ordered(op, type, a, b, __unique(__x, __COUNTER__), \
+#define __pick(less, type, a, b)                                \
+	__ordered(less, type, a, b, __unique(__x, __COUNTER__), \
 		  __unique(__y, __COUNTER__))
 
-#define min_t(type, a, b) __pick(<, type, a, b)
-#define max_t(type, a, b) __pick(>, type, a, b)
+#define min_t(type, a, b) __pick(true, type, a, b)
+#define max_t(type, a, b) __pick(false, type, a, b)
 #define min(a, b) min_t(__auto_type, a, b)
 #define max(a, b) max_t(__auto_type, a, b)
 #define clamp_t(type, v, lo, hi) min_t(type, max_t(type, v, lo), hi)
