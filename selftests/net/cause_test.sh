@@ -250,7 +250,7 @@ hops()
 own_segments_dropped()
 {
 	router
-	rule egress lost "meta l4proto tcp $EVERY_10TH" drop
+	rule egress:eth1 lost "meta l4proto tcp $EVERY_10TH" drop
 	ip link add top link eth1 up type macvlan
 	ip link set top gso_max_segs 1
 	ip address add 198.51.100.9/32 dev top
