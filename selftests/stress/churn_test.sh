@@ -8,6 +8,9 @@
 : "${PKTDIFF_SEED:=1}" "${PKTDIFF_CHURN_SECONDS:=120}"
 LEAST_ROUNDS=10
 
+# The gap leaves an emulated debug kernel some time for the rest.
+FLOOD=(udp client server "${SERVER[4]}" segs=16 gap=20000 wait=all)
+
 # pick WORD...: sets picked. A subshell would not advance the seeded $RANDOM.
 pick()
 {
@@ -143,9 +146,9 @@ churn()
 	rule forward lost "udp dport 6000" drop
 	defer eval "echo 1 >/sys/devices/system/cpu/cpu1/online"
 	start_as witness eth0 eth1 --filter "not udp port 6000" --max-delay 10s
-	traffic udp client - "${SERVER[6]}" sport=6000 dport=6000 gap=20000 \
+	traffic udp client - "${SERVER[6]}" sport=6000 dport=6000 gap=200000 \
 		count=1000000 seconds=3000 >/dev/null &
-	stream udp client server "${SERVER[4]}" segs=8 gap=2000 wait=all
+	stream "${FLOOD[@]}"
 	for name in monitors monitors proc queries queries links namespaces \
 		cpus kills; do
 		actor ${#actors[@]} $name &
@@ -178,7 +181,7 @@ unload_in_use()
 	router
 	defer modprobe pktdiff
 	rule forward lost "udp dport 6000" drop
-	stream udp client server "${SERVER[4]}" segs=8 gap=2000 wait=all
+	stream "${FLOOD[@]}"
 	for round in {1..3}; do
 		start_each "m --promisc" "other --workers 2" -- eth0 eth1
 		at client start_as far eth0 server/eth0
