@@ -26,6 +26,19 @@ tiny()
 	done
 }
 
+# PREEMPT_RT runs these as threads. RCU would stop if the spinner starved them.
+spare_kernel_threads()
+{
+	local pid fields
+
+	for pid in $(pgrep -x '(rcuc|ktimers|irq_work)/1' || true); do
+		read -ra fields <"/proc/$pid/stat"
+		((fields[39])) || continue
+		defer chrt -pf "${fields[39]}" "$pid"
+		chrt -pf 4 "$pid"
+	done
+}
+
 # stall NAME/N: keep that worker off its CPU, which becomes CPU 1. Being
 # real-time too, it gets none of the time that throttling leaves for others.
 stall()
@@ -33,6 +46,7 @@ stall()
 	local worker
 
 	worker=$(pgrep -x "pktdiff/$1")
+	spare_kernel_threads
 	taskset -pc 0 $$ >/dev/null
 	taskset -pc 1 "$worker" >/dev/null
 	chrt -pf 1 "$worker"
