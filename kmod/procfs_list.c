@@ -3,23 +3,14 @@
  * The listings in /proc: flows, top and pending. Each has a heading, and then
  * columns without spaces, up to the flow at the end of the line.
  */
-#include <linux/in.h>
-#include <linux/in6.h>
 #include <linux/math64.h>
 
 #include "procfs.h"
 
 static void pd_show_proto(struct seq_file *seq, u8 proto)
 {
-	static const char *const names[] = {
-		[IPPROTO_ICMP] = "icmp",
-		[IPPROTO_TCP] = "tcp",
-		[IPPROTO_UDP] = "udp",
-		[IPPROTO_ICMPV6] = "icmp6",
-	};
-
-	if (proto < ARRAY_SIZE(names) && names[proto])
-		seq_puts(seq, names[proto]);
+	if (pd_proto_name(proto))
+		seq_puts(seq, pd_proto_name(proto));
 	else
 		seq_printf(seq, "ip%u", proto);
 }

@@ -287,8 +287,10 @@ count_mates(struct pd_matcher *m, struct pd_record *from, struct pd_record *to)
 		pd_count_delay(m, from, to);
 		pd_rewrite_count(m->tally, pd_rewrite_fields(from, to), from,
 				 to);
-		pd_remember_match(m->set, to,
-				  (u32)(to->time != from->time) << to->source);
+		pd_remember_match(
+			m->set, to,
+			(u32)(to->time != from->time && to->ttl <= from->ttl)
+				<< to->source);
 	}
 	if (likely(from->weight))
 		count_order(m, &(struct pd_passage){

@@ -75,7 +75,9 @@ u32 pd_verdict_matched(struct pd_matcher *m, const struct pd_group *group)
 		pd_rewrite_count(m->tally, fields & ~counted, sorted[i - 1],
 				 sorted[i]);
 		counted |= fields;
-		if (sorted[i]->time > sorted[0]->time)
+		/* Among identical copies, only the TTL is sure of the way. */
+		if (sorted[i]->time > sorted[0]->time &&
+		    sorted[i]->ttl <= sorted[0]->ttl)
 			later |= BIT(sorted[i]->source);
 	}
 	for (u32 i = 0; i < n; i++) {
@@ -171,9 +173,14 @@ static void find_cause(const struct pd_set *set, const struct pd_group *group,
 
 		if (rec->flags & PD_REC_LOCAL || group->history.local)
 			facts->local |= set->params.same_host[s];
-		if (rec->flags & PD_REC_DUPLICATE) {
+		if (dropped)
+			continue;
+		/* A drop is a fact, and a duplicate only an inference. */
+		if (rec->flags & PD_REC_DUPLICATE &&
+		    (!(rec->flags & PD_REC_NOTE) ||
+		     rec->flags & PD_REC_CLONE)) {
 			facts->cause = PD_CAUSE_DUPLICATE;
-		} else if (rec->flags & PD_REC_NOTE && !dropped) {
+		} else if (rec->flags & PD_REC_NOTE) {
 			facts->cause = rec->cause;
 			facts->location = rec->cookie;
 			dropped = !(rec->flags & PD_REC_CLONE);

@@ -42,6 +42,9 @@ static __always_inline bool pd_flow_equal(const struct pd_flow *a,
 		 (pd_flow_word(a, 4) ^ pd_flow_word(b, 4)));
 }
 
+/* Returns NULL for a protocol that is known by its number. */
+const char *pd_proto_name(u8 proto);
+
 #define PD_FLOW_LANES 3
 
 /* The fingerprint goes on from this sum, so a flow is hashed only once. */

@@ -10,6 +10,7 @@
 
 #include <asm/byteorder.h>
 #include <linux/compiler.h>
+#include <linux/kernel.h>
 #include <linux/string.h>
 #include <linux/types.h>
 
@@ -36,9 +37,9 @@ static __always_inline u64 pd_hash_word(const void *bytes)
 static __always_inline void pd_hash_madd(struct pd_hash *h, u64 a, u64 b)
 {
 #ifdef __SIZEOF_INT128__
-	unsigned __int128 sum = (unsigned __int128)h->hi << 64 | h->lo;
+	__uint128_t sum = (__uint128_t)h->hi << 64 | h->lo;
 
-	sum += (unsigned __int128)a * b;
+	sum += (__uint128_t)a * b;
 	h->lo = (u64)sum;
 	h->hi = (u64)(sum >> 64);
 #else
@@ -75,7 +76,7 @@ static inline void pd_hash_key_from_seed(struct pd_hash_key *key, u64 seed)
 {
 	u64 words[sizeof(*key) / sizeof(u64)];
 
-	for (size_t i = 0; i < sizeof(words) / sizeof(words[0]); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++) {
 		u64 z = seed += 0x9e3779b97f4a7c15ULL;
 
 		z = (z ^ z >> 30) * 0xbf58476d1ce4e5b9ULL;

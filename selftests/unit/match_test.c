@@ -305,4 +305,33 @@ TEST(a_cause_stays_with_the_copy_that_is_left)
 	}
 }
 
+/* Traffic both ways makes it plausible that the second copy came from B. */
+TEST(a_dropped_copy_is_no_duplicate)
+{
+	for (u64 seed = 0; seed < SEEDS; seed++) {
+		struct pd_record *drop;
+		struct trial t;
+
+		trial_init(&t, 2, seed);
+		trial_start(&t);
+		for (u32 i = 1; i < 20; i++) {
+			trial_packet(&t, i, i % 2, MS * i);
+			trial_packet(&t, i, !(i % 2), MS * i + 10000);
+		}
+		trial_packet(&t, 0, 0, 30 * MS);
+		trial_packet(&t, 0, 1, 30 * MS + 90000);
+		trial_packet(&t, 0, 0, 30 * MS + 100000);
+		trial_packet(&t, 0, 0, 30 * MS + 200000);
+		trial_packet(&t, 0, 1, 30 * MS + 500000);
+		drop = trial_packet(&t, 0, 0, 30 * MS + 205000);
+		drop->weight = 0;
+		pd_record_make_note(drop, 0, PD_CAUSE_KERNEL, 0);
+		trial_run(&t, 300000);
+		ASSERT_EQ(1, trial_sum(&t, PD_CNT_UNMATCHED));
+		EXPECT_EQ(PD_CAUSE_KERNEL, trial_loss(&t, 0)->cause)
+		TH_LOG("seed %llu", seed);
+		trial_uninit(&t);
+	}
+}
+
 TEST_HARNESS_MAIN

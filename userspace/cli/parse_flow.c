@@ -37,7 +37,8 @@ static const char *parse_proto(const char *text, u8 *proto)
 
 	for (number = 0; number <= U8_MAX; number++) {
 		*proto = (u8)number;
-		if (proto_name(*proto) && !strcmp(proto_name(*proto), text))
+		if (pd_proto_name(*proto) &&
+		    !strcmp(pd_proto_name(*proto), text))
 			return NULL;
 	}
 	if (strncmp(text, "ip", 2) || parse_number(text + 2, &number) ||

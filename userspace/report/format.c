@@ -23,23 +23,12 @@ struct word format_word(const char *fmt, ...)
 	return word;
 }
 
-const char *proto_name(u8 proto)
-{
-	static const char *const names[U8_MAX + 1] = {
-		[IPPROTO_ICMP] = "icmp", [IPPROTO_TCP] = "tcp",
-		[IPPROTO_UDP] = "udp",	 [IPPROTO_ICMPV6] = "icmp6",
-		[IPPROTO_SCTP] = "sctp",
-	};
-
-	return names[proto];
-}
-
 struct word format_proto(const struct pd_flow *flow)
 {
 	if (flow->family == PD_FAMILY_ETHER)
 		return format_word("ether");
-	if (proto_name(flow->proto))
-		return format_word("%s", proto_name(flow->proto));
+	if (pd_proto_name(flow->proto))
+		return format_word("%s", pd_proto_name(flow->proto));
 	return format_word("ip%u", flow->proto);
 }
 

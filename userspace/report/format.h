@@ -13,9 +13,6 @@ struct word {
 
 struct word format_word(const char *fmt, ...) __printf(1, 2);
 
-/* The name of an IP protocol, or NULL if it has none. */
-const char *proto_name(u8 proto);
-
 struct word format_proto(const struct pd_flow *flow);
 struct word format_address(u8 family, const u8 *address);
 struct word format_flow(const struct pd_flow *flow);
