@@ -13,9 +13,14 @@
 
 #include "wire.h"
 
+/* Of a segment, rebuilt for the filter: enough for TCP in VXLAN over IPv6. */
+#define SEGMENT_HEAD 160
+
 struct view {
 	const struct pd_packet *pkt;
 	const struct pd_record *rec;
+	const struct pd_snap *segment; /* if one of an aggregate is shown */
+	u32 skipped; /* the payload of the segments before it */
 	u8 head[ETH_HLEN];
 	u32 len;
 	u32 hidden; /* bytes of an IPv6 fragment header that are left out */
@@ -43,6 +48,20 @@ static bool is_stable(const struct view *view, u32 off, u32 end)
 	return off >= l4 && end <= l4 + (flow->has_ports ? 4 : 2);
 }
 
+static const u8 *peek(const struct view *view, u32 off, u32 size, u8 *buf)
+{
+	const struct pd_packet *pkt = view->pkt;
+
+	if (unlikely(view->segment)) {
+		if (off + size <= view->segment->kept)
+			return view->segment->bytes + off;
+		off += pkt->jumbo;
+		if (off >= pkt->payload)
+			off += view->skipped;
+	}
+	return pd_frame_peek(pkt->frame, off, size, buf);
+}
+
 static bool load(struct view *view, u32 off, u32 size, u32 *value)
 {
 	const struct pd_packet *pkt = view->pkt;
@@ -67,7 +86,7 @@ static bool load(struct view *view, u32 off, u32 size, u32 *value)
 			off = PD_IPV6_HLEN;
 		else if (off >= PD_IPV6_HLEN)
 			off += view->hidden;
-		p = pd_frame_peek(pkt->frame, pkt->l3 + off, size, buf);
+		p = peek(view, pkt->l3 + off, size, buf);
 	}
 	if (!p) {
 		view->unstable = true;
@@ -234,7 +253,17 @@ static u32 fragment_header(const struct pd_packet *pkt,
 		       0;
 }
 
-enum pd_parse_result pd_filter_apply(const struct pd_packet *pkt,
+static bool passes(struct view *view)
+{
+	const struct pd_packet *pkt = view->pkt;
+
+	memcpy(view->head, view->rec->mac, sizeof(view->rec->mac));
+	view->head[12] = pkt->type >> 8;
+	view->head[13] = pkt->type;
+	return run(view, pkt->rules->filter);
+}
+
+enum pd_parse_result pd_filter_apply(struct pd_packet *pkt,
 				     struct pd_record *rec)
 {
 	struct view view = {
@@ -245,23 +274,41 @@ enum pd_parse_result pd_filter_apply(const struct pd_packet *pkt,
 				  pkt->jumbo :
 				  fragment_header(pkt, rec),
 	};
-	bool passed;
+	bool passed = passes(&view);
 
-	memcpy(view.head, rec->mac, sizeof(rec->mac));
-	view.head[12] = pkt->type >> 8;
-	view.head[13] = pkt->type;
-	passed = run(&view, pkt->rules->filter);
-
+	pkt->refilter = view.unstable;
 	if (rec->flags & PD_REC_FRAGMENT) {
 		/* The first decides. Without it, only a sure pass counts. */
 		if (rec->frag_off && (view.deep || pkt->rules->decap))
 			passed = false;
-	} else if (!passed && !view.unstable && !view.hidden) {
+	} else if (!passed && !view.unstable && !view.hidden && !pkt->cut) {
 		return PD_PARSE_FILTERED;
 	}
 	if (!passed)
 		rec->flags |= PD_REC_FILTERED;
 	return PD_PARSE_COMPARE;
+}
+
+/* A segment has a length, flags and numbers that its aggregate has not. */
+void pd_filter_segment(const struct pd_packet *pkt, u32 index,
+		       struct pd_record *rec)
+{
+	u32 space[(sizeof(struct pd_snap) + SEGMENT_HEAD) / sizeof(u32)];
+	struct pd_snap *segment = (struct pd_snap *)space;
+	struct view view = {
+		.pkt = pkt,
+		.rec = rec,
+		.segment = segment,
+		.skipped = index * pkt->seg_size,
+	};
+
+	if (pd_packet_segments(pkt) == 1)
+		return;
+	pd_packet_snap(pkt, index, segment, SEGMENT_HEAD);
+	view.len = ETH_HLEN + segment->frame_len - pkt->l3;
+	rec->flags &= ~PD_REC_FILTERED;
+	if (!passes(&view))
+		rec->flags |= PD_REC_FILTERED;
 }
 
 static bool is_valid_load(const struct sock_filter *insn)

@@ -64,7 +64,8 @@ static noinline void sum_payload(const struct pd_packet *pkt,
 {
 	if (to > pkt->frame->kept)
 		return;
-	if (pkt->proto != IPPROTO_TCP && pkt->rules->depth == PD_DEPTH_ALL)
+	if (pkt->proto != IPPROTO_TCP &&
+	    pkt->payload + PD_IDENTITY_BYTES <= pkt->limit)
 		from += PD_IDENTITY_BYTES;
 	else if (rec->flow.family == PD_FAMILY_ETHER)
 		return;
@@ -177,8 +178,11 @@ static noinline void identify_any(const struct pd_packet *pkt, u32 index,
 			h = (struct pd_hash){ rec->flow.proto,
 					      rec->flow.family };
 	}
-	if (unlikely(pkt->seg_size))
+	if (unlikely(pkt->seg_size)) {
 		cut_segment(pkt, index, rec, &seg);
+		if (unlikely(pkt->refilter))
+			pd_filter_segment(pkt, index, rec);
+	}
 	rec->fp = identify(pkt, rec, h, &seg) ^ (ip ? rec->len : 0);
 
 	if (rules->verify && !(rec->flags & PD_REC_FRAGMENT))

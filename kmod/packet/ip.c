@@ -78,10 +78,17 @@ bool pd_parse_ipv6_options(struct pd_packet *pkt, struct pd_record *rec)
 {
 	for (u32 i = 0; is_extension(rec->flow.proto) && !rec->frag_off; i++) {
 		u8 buf[PD_IPV6_EXT_UNIT];
-		const u8 *p = pd_peek(pkt, pkt->inner_l4, sizeof(buf), buf);
 		u8 proto = rec->flow.proto;
 		u32 len, frag;
+		const u8 *p;
 
+		/* The whole datagram has payload in this header's place. */
+		if (proto == IPPROTO_FRAGMENT && !pkt->wrapped) {
+			pkt->limit += sizeof(buf);
+			pkt->cut |= !pkt->rules->decap &&
+				    pd_is_cut(pkt, pkt->inner_l4, sizeof(buf));
+		}
+		p = pd_peek_outer(pkt, pkt->inner_l4, sizeof(buf), buf);
 		if (!p || i == MAX_EXTENSIONS)
 			return false;
 		len = extension_length(proto, p[1]);

@@ -31,7 +31,7 @@ static bool splittable(u8 proto)
 static bool parse_ipv4(struct pd_packet *pkt, struct pd_record *rec)
 {
 	u8 buf[PD_IPV4_HLEN];
-	const u8 *ip = pd_peek(pkt, pkt->inner_l3, sizeof(buf), buf);
+	const u8 *ip = pd_peek_outer(pkt, pkt->inner_l3, sizeof(buf), buf);
 	u32 hlen, len, frag;
 
 	if (unlikely(!ip || (u8)(ip[0] - 0x45) > 0x4f - 0x45))
@@ -61,7 +61,7 @@ static bool parse_ipv4(struct pd_packet *pkt, struct pd_record *rec)
 static bool parse_ipv6(struct pd_packet *pkt, struct pd_record *rec)
 {
 	u8 buf[PD_IPV6_HLEN];
-	const u8 *ip = pd_peek(pkt, pkt->inner_l3, sizeof(buf), buf);
+	const u8 *ip = pd_peek_outer(pkt, pkt->inner_l3, sizeof(buf), buf);
 	u32 len;
 
 	if (unlikely(!ip || ip[0] >> 4 != 6))
@@ -107,7 +107,7 @@ static bool parse_tcp(struct pd_packet *pkt, struct pd_record *rec)
 static bool parse_udp(struct pd_packet *pkt, struct pd_record *rec)
 {
 	u8 buf[PD_UDP_HLEN];
-	const u8 *p = pd_peek(pkt, pkt->inner_l4, sizeof(buf), buf);
+	const u8 *p = pd_peek_outer(pkt, pkt->inner_l4, sizeof(buf), buf);
 
 	if (unlikely(!p))
 		return false;
@@ -137,6 +137,8 @@ void pd_parse_layer(struct pd_packet *pkt, struct pd_record *rec, u32 off,
 	if (unlikely(!parsed)) {
 		if (type == ETH_P_IP || type == ETH_P_IPV6)
 			pkt->traits |= PD_TRAIT_MALFORMED;
+		if (pkt->traits & PD_TRAIT_MALFORMED && !pkt->wrapped)
+			pkt->cut |= pd_is_cut(pkt, off, PD_IPV6_HLEN);
 		pd_link_other(pkt, rec, type);
 		return;
 	}
@@ -191,6 +193,20 @@ static void take_aggregate(struct pd_packet *pkt, struct pd_record *rec)
 	pkt->fixed_id = frame->seg_fixed_id;
 }
 
+/* Under --decap it could be any hosts' packet, so it is given none. */
+static void take_cut(struct pd_packet *pkt, struct pd_record *rec)
+{
+	pkt->traits &= ~PD_TRAIT_MALFORMED;
+	if (pkt->rules->match == PD_MATCH_FRAME)
+		return;
+	rec->flags |= PD_REC_OPAQUE;
+	if (!pkt->rules->decap)
+		return;
+	rec->flags &= ~(PD_REC_FRAGMENT | PD_REC_MORE | PD_REC_INNER);
+	pkt->splits = 0;
+	pd_link_other(pkt, rec, pkt->type);
+}
+
 enum pd_parse_result pd_parse_any(struct pd_packet *pkt, struct pd_record *rec)
 {
 	const struct pd_rules *rules = pkt->rules;
@@ -203,6 +219,8 @@ enum pd_parse_result pd_parse_any(struct pd_packet *pkt, struct pd_record *rec)
 	pkt->l4 = pkt->inner_l4;
 	if (pkt->proto != IPPROTO_TCP)
 		pd_parse_tunnels(pkt, rec);
+	if (unlikely(pkt->cut))
+		take_cut(pkt, rec);
 
 	if (!rules->control && pd_is_control(pkt, rec))
 		return PD_PARSE_CONTROL;

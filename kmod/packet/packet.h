@@ -42,8 +42,9 @@ struct pd_rules {
 	bool verify;
 
 	/*
-	 * Bytes from pd_packet.l3 onwards that every source kept. A packet that
-	 * keeps fewer, and needs them, is PD_REC_OPAQUE.
+	 * Bytes from pd_packet.l3 onwards that every source kept, an IPv6
+	 * fragment header not counted. A packet that keeps fewer, and needs
+	 * them, is PD_REC_OPAQUE.
 	 */
 	u32 depth;
 
@@ -86,6 +87,8 @@ struct pd_packet {
 	bool inner_ipv4;
 	bool wrapped; /* inner_l3 differs from l3 */
 	bool partial; /* the first fragment of a tunnel: the rest is elsewhere */
+	bool cut; /* the capture lacks a header that says what to compare */
+	bool refilter; /* the filter read what may differ between segments */
 	u32 inner_len; /* IP length at inner_l3 */
 	u64 head; /* identifying words of the transport header */
 	u64 stamp; /* TCP timestamp and echo, or 0 */
@@ -106,7 +109,7 @@ enum pd_parse_result pd_packet_parse(struct pd_packet *pkt,
 
 /*
  * Turn @rec, as pd_packet_parse() left it, into the record of segment @index:
- * set fp, flow_hash and sum, and adjust len, ipid and seq.
+ * set fp, flow_hash and sum, and adjust len, ipid, seq and PD_REC_FILTERED.
  */
 void pd_packet_identify(const struct pd_packet *pkt, u32 index,
 			struct pd_record *rec);

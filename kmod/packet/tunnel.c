@@ -20,19 +20,15 @@
 
 #define FRAGMENT_FLAGS (PD_REC_FRAGMENT | PD_REC_MORE)
 
-static const u8 *peek(const struct pd_packet *pkt, u32 off, u32 len, void *buf)
-{
-	if (pkt->rules->decap && off + len <= pkt->end)
-		return pd_frame_peek(pkt->frame, off, len, buf);
-	return pd_peek(pkt, off, len, buf);
-}
-
-static u16 open_udp(const struct pd_packet *pkt, u16 port, u32 *off)
+static u16 open_udp(struct pd_packet *pkt, u16 port, u32 *off)
 {
 	u8 buf[VXLAN_HLEN];
-	const u8 *p = peek(pkt, *off, sizeof(buf), buf);
+	const u8 *p;
 
-	if (!p || !pd_is_tunnel_port(cpu_to_be16(port)))
+	if (!pd_is_tunnel_port(cpu_to_be16(port)))
+		return 0;
+	p = pd_peek_outer(pkt, *off, sizeof(buf), buf);
+	if (!p)
 		return 0;
 	*off += VXLAN_HLEN;
 	if (port != PD_PORT_GENEVE)
@@ -43,10 +39,10 @@ static u16 open_udp(const struct pd_packet *pkt, u16 port, u32 *off)
 	return pd_be16(p + 2);
 }
 
-static u16 open_gre(const struct pd_packet *pkt, u32 *off)
+static u16 open_gre(struct pd_packet *pkt, u32 *off)
 {
 	u8 buf[ERSPAN3_HLEN];
-	const u8 *p = peek(pkt, *off, GRE_HLEN, buf);
+	const u8 *p = pd_peek_outer(pkt, *off, GRE_HLEN, buf);
 	u16 flags, type;
 
 	if (!p || pd_be16(p) & GRE_UNKNOWN)
@@ -62,7 +58,7 @@ static u16 open_gre(const struct pd_packet *pkt, u32 *off)
 	}
 	if (type != ETH_P_ERSPAN2)
 		return type;
-	p = peek(pkt, *off, ERSPAN3_HLEN, buf);
+	p = pd_peek_outer(pkt, *off, ERSPAN3_HLEN, buf);
 	if (!p || pd_be16(p + 10) & ERSPAN3_FRAME_TYPE)
 		return 0;
 	*off += ERSPAN3_HLEN + (p[11] & 1 ? ERSPAN3_EXTRA : 0);
@@ -70,7 +66,7 @@ static u16 open_gre(const struct pd_packet *pkt, u32 *off)
 }
 
 /* Returns the EtherType of what starts at *@off, or 0 if this is no tunnel. */
-static u16 open_tunnel(const struct pd_packet *pkt, const struct pd_record *rec,
+static u16 open_tunnel(struct pd_packet *pkt, const struct pd_record *rec,
 		       u32 *off)
 {
 	u16 type = 0;

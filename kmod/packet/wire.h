@@ -41,6 +41,28 @@ static __always_inline const u8 *pd_peek(const struct pd_packet *pkt, u32 off,
 	return pd_frame_peek(pkt->frame, off, len, buf);
 }
 
+/*
+ * The same for a header that may be a tunnel's. The depth is measured from the
+ * packet inside, so under --decap it does not bind these.
+ */
+static __always_inline const u8 *pd_peek_outer(struct pd_packet *pkt, u32 off,
+					       u32 len, void *buf)
+{
+	const u8 *p;
+
+	if (!pkt->rules->decap || off + len > pkt->end)
+		return pd_peek(pkt, off, len, buf);
+	p = pd_frame_peek(pkt->frame, off, len, buf);
+	pkt->cut |= !p;
+	return p;
+}
+
+/* Are these bytes part of the packet, but lost to a snap length? */
+static inline bool pd_is_cut(const struct pd_packet *pkt, u32 off, u32 len)
+{
+	return min(off + len, pkt->end) > min(pkt->limit, pkt->frame->kept);
+}
+
 static __always_inline void pd_take_ports(struct pd_record *rec, const u8 *l4)
 {
 	memcpy(&rec->flow.sport, l4, sizeof(rec->flow.sport));
@@ -90,7 +112,9 @@ void pd_parse_tunnels(struct pd_packet *pkt, struct pd_record *rec);
 bool pd_is_control(const struct pd_packet *pkt, const struct pd_record *rec);
 
 /* filter.c */
-enum pd_parse_result pd_filter_apply(const struct pd_packet *pkt,
+enum pd_parse_result pd_filter_apply(struct pd_packet *pkt,
 				     struct pd_record *rec);
+void pd_filter_segment(const struct pd_packet *pkt, u32 index,
+		       struct pd_record *rec);
 
 #endif

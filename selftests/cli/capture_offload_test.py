@@ -7,7 +7,7 @@ import os
 import random
 from dataclasses import dataclass
 
-from captures.formats import MS, START, US, pcap
+from captures.formats import MS, START, US, Pcapng, pcap
 from captures.harness import diff, same, tshark
 from captures.packets import (ACK, PSH, SYN, TCP, UDP, V4, V6, ether, ip, tcp,
                               tunnel, udp)
@@ -248,6 +248,47 @@ def test_an_aggregate_is_one_frame_and_written_once():
     same([(p["frame"], p["length"]) for p in report.json["packets"]],
          [(1, 1500)] * 3)
     same(tshark("out", "frame.cap_len"), [[str(len(a[0][1]))]])
+
+
+def ten_bursts(size):
+    """A flow of 100 segments, as frames of that many segments each."""
+    data = random.Random(1).randbytes(144800)
+    return [(START + i // 10 * MS + i * US,
+             ether(ip(TCP, tcp(data[i * 1448:(i + size) * 1448], i * 1448,
+                               stamp=i // 10,
+                               flags=ACK | PSH * ((i + size) % 10 == 0)),
+                      ident=i))) for i in range(0, 100, size)]
+
+
+def test_one_drop_excuses_one_aggregate():
+    a, b = ten_bursts(1), ten_bursts(10)
+    for kept, missing in (b[:5] + b[6:], 0), (b[:5] + b[7:], 10):
+        section = Pcapng().interface().packets(kept)
+        report = diff(a, section.statistics(a[-1][0], drops=1).data, "--whole")
+        same(report.missing, {"A>B": missing, "B>A": 0})
+        same(report.counter("unverified"), [10, 0])
+
+
+def test_a_filter_sees_wire_segments():
+    a, b = ten_bursts(10), ten_bursts(1)
+    del b[39], b[33]
+    for words, missing, matched in (("less 1600", 2, 98),
+                                    ("greater 1600", 0, 0),
+                                    ("ip[2:2] = 1500", 2, 98),
+                                    ("ip[4:2] = 33", 1, 0),
+                                    ("tcp[13] & 8 = 0", 1, 89),
+                                    ("tcp[13] & 8 != 0", 1, 9)):
+        report = diff(a, b, "--whole", "--filter", words)
+        same(report.missing, {"A>B": missing, "B>A": 0}, words)
+        same(report.counter("matched"), [matched] * 2, words)
+
+
+def test_match_frame_cannot_judge_aggregates():
+    report = diff(ten_bursts(1), ten_bursts(10), "--whole", "--match", "frame")
+    same((report.status, report.counter("unverified")), (3, [100, 10]))
+    jumbo = ten_bursts(5)
+    report = diff(jumbo, jumbo[:9] + jumbo[10:], "--match", "frame")
+    same(report.missing, {"A>B": 1, "B>A": 0})
 
 
 main(globals())

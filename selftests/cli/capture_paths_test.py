@@ -6,7 +6,7 @@ import itertools
 import random
 from struct import pack
 
-from captures.formats import MS, START, US
+from captures.formats import MS, START, US, pcap
 from captures.harness import diff, pktdiff, same, save, tool
 from captures.packets import (ICMP, SYN, TCP, TUNNELS, UDP, UNDERLAY4,
                               UNDERLAY6, V4, V6, echo, ether, fragments, ip,
@@ -224,6 +224,48 @@ def test_the_set_grows_unless_it_is_limited():
     same(report.counter("unmatched"), [len(many), 0])
     report = diff(A, shifted(A, 500 * MS), "--table", "64")
     same((report.status, report.missing), (3, NONE))
+
+
+def test_fragments_under_a_snap_length():
+    for hosts, snaplen in itertools.product((V4, V6), (54, 64, 96, 128, 134)):
+        whole, pieces = [], []
+        for i in range(30):
+            body = udp(random.Random(i).randbytes(3000))
+            time = START + i * MS
+            whole.append((time, ether(ip(UDP, body, hosts, i))))
+            pieces += [(time + US, ether(piece)) for piece in
+                       fragments(UDP, body, 1232, hosts, i) if i != 7]
+        report = diff(pcap(whole, snaplen=snaplen),
+                      pcap(pieces, snaplen=snaplen), "--whole")
+        if (hosts, snaplen) == (V6, 54):
+            same((report.status, report.missing), (3, NONE))
+            continue
+        same(report.missing, {"A>B": 1, "B>A": 0}, (hosts, snaplen))
+        same(report.counter("matched"), [29, 87], (hosts, snaplen))
+
+
+def test_decap_under_a_snap_length():
+    """Without the inner IP header, a capture proves nothing."""
+    for kind, hosts, underlay in itertools.product(
+            ("vxlan", "gre"), (V4, V6), (UNDERLAY4, UNDERLAY6)):
+        inner = [(START + i * MS, ip(TCP, tcp(bytes(500), i * 500), hosts, i))
+                 for i in range(20)]
+        b = [(time + US, ether(tunnel(kind, packet, underlay)))
+             for time, packet in inner[:7] + inner[8:]]
+        payload = len(b[0][1]) - 500
+        for snaplen in payload, payload - 21, payload - 45, 44:
+            report = diff(framed(inner), pcap(b, snaplen=snaplen), "--decap",
+                          "--whole")
+            what = kind, hosts, underlay, snaplen
+            same(report.missing, {"A>B": snaplen == payload, "B>A": 0}, what)
+            same(report.counter("matched"), [19 * (snaplen == payload)] * 2,
+                 what)
+
+
+def test_verify_reads_frames_that_are_not_ip():
+    a, b = ([(START, ether(bytes(200) + byte, 0x88b5))]
+            for byte in (b"a", b"b"))
+    same(diff(a, b).rewrites, {"payload": 1})
 
 
 main(globals())

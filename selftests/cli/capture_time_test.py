@@ -8,7 +8,7 @@ from struct import pack
 
 from captures.formats import MS, SECOND, START, US, Pcapng, pcap
 from captures.harness import diff, same
-from captures.packets import UDP, ether, ip, udp
+from captures.packets import UDP, V6, ether, fragments, ip, udp
 from captures.traffic import framed, lossy, shifted
 from ktap import main
 
@@ -112,10 +112,18 @@ def test_gross_disorder_is_not_loss():
     assert "reordercap" in report.notes
 
 
-def test_one_wild_timestamp_costs_one_packet():
+def test_one_wild_timestamp_costs_nothing():
     wild = list(LONG_A)
     wild[9000] = (wild[9000][0] + YEAR, wild[9000][1])
-    same(diff(LONG_A, wild).counter("matched"), [len(wild) - 1] * 2)
+    report = diff(LONG_A, wild)
+    same(report.counter("matched"), [len(wild)] * 2)
+    assert "far ahead" in report.notes
+
+
+def test_wild_timestamps_at_the_ends_of_chunks():
+    wild = [(time + YEAR * (i % 3 == 1), frame)
+            for i, (time, frame) in enumerate(LONG_A[:30000])]
+    same(diff(LONG_A[:30000], wild).counter("matched"), [len(wild)] * 2)
 
 
 def test_offsets_are_estimated():
@@ -181,6 +189,47 @@ def test_unrelated_timestamps():
     same((report.status, report.missing), (3, NONE))
     assert "--max-delay none" in report.notes
     diff(LONG_A, pcap(replayed), "--max-delay", "none").shows(LONG)
+
+
+def test_identical_packets_before_a_late_start():
+    frame = ether(ip(UDP, udp(bytes(200)), V6))
+    for gap in MS, 50 * MS:
+        a = sorted(LONG_A[:12000] + [(START + time, frame)
+                                     for time in range(0, 5 * SECOND, gap)])
+        b = shifted([p for p in a if p[0] >= START + 2500 * MS], 100 * US)
+        for form in b, Pcapng().interface().packets(b).data:
+            report = diff(a, form)
+            same(report.missing, NONE, gap)
+            same(report.counter("unverified"), [len(a) - len(b), 0], gap)
+
+
+def test_a_wild_timestamp_extends_no_span():
+    for leap in YEAR, 30 * SECOND, -YEAR:
+        part = LONG_A[2000:4000]
+        part[100] = (part[100][0] + leap, part[100][1])
+        report = diff(LONG_A[:6000], part)
+        assert report.missing["A>B"] <= 1, (leap, report.missing)
+        assert report.counter("unverified")[0] >= 4000, leap
+
+
+def test_a_late_packet_among_many_losses():
+    lost = [(START + SECOND + i * 400 * US,
+             ether(ip(UDP, udp(pack("!I", i), (7, 7))))) for i in range(50000)]
+    moved = LONG_A[:5000] + LONG_A[5001:30000] + [LONG_A[5000]] + LONG_A[30000:]
+    a = sorted(LONG_A + lost)
+    report = diff(a, moved, listed=False)
+    same(report.missing, {"A>B": len(lost), "B>A": 0})
+    same(len(report.json["flows"]), 1)
+    report = diff(a, moved, listed=False, env={"TMPDIR": "absent"})
+    assert "falsely missing" in report.notes
+
+
+def test_one_drop_excuses_one_datagram():
+    pieces = [(A[50][0] + i * US, ether(piece)) for i in (1, 2) for piece in
+              fragments(UDP, udp(bytes([i]) * 8000), 1480, ident=i)]
+    section = Pcapng().interface().packets(A).statistics(A[-1][0], drops=1)
+    report = diff(sorted(A + pieces), section.data)
+    same((report.missing["A>B"], report.counter("unverified")), (6, [6, 0]))
 
 
 main(globals())

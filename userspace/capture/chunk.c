@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/if_ether.h>
 #include <linux/kernel.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -76,6 +77,10 @@ static void item_describe(struct item *item, const struct pd_packet *pkt)
 	}
 	if (pkt->proto == IPPROTO_TCP && pkt->tcp_flags & TH_SYN)
 		flags |= ITEM_SYN;
+	if (unlikely(pkt->rules->match == PD_MATCH_FRAME) &&
+	    item->rec.len > ETH_DATA_LEN &&
+	    (pkt->proto == IPPROTO_TCP || pkt->proto == IPPROTO_UDP))
+		flags |= ITEM_LONG;
 	item->bucket = 0;
 	item->payload = 0;
 	if (pkt->splits && pkt->end > pkt->payload &&

@@ -15,6 +15,7 @@ enum item_flag {
 	ITEM_SYN = BIT(2),
 	ITEM_MALFORMED = BIT(3),
 	ITEM_TUNNEL = BIT(4),
+	ITEM_LONG = BIT(5), /* under --match frame, perhaps an aggregate */
 };
 
 /* One captured packet. Its record takes it for a single wire packet. */
@@ -40,6 +41,8 @@ struct chunk {
 	bool digested;
 	u32 control[PD_MAX_SOURCES]; /* packets that digesting took out */
 	u32 filtered[PD_MAX_SOURCES];
+
+	u64 wild; /* a frame in the chunk before whose time is wrong, or 0 */
 
 	/* The file so far: its packets of all interfaces, and its bytes. */
 	u64 first, last;

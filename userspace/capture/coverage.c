@@ -54,7 +54,11 @@ bool coverage_covers(void *ctx, u32 source, u64 from, u64 to)
 	if (from >= first || coverage->whole)
 		return true;
 
-	if (lane->ended || !lane->pcapng ||
+	/*
+	 * An instant is asked about when identical copies pair. That cannot be
+	 * amended, so it gets the answer that blames no one.
+	 */
+	if (lane->ended || !lane->pcapng || from == to ||
 	    (coverage->provisional[source] >= MAX_PROVISIONAL &&
 	     first - from > NEAR_START))
 		return false;
@@ -91,8 +95,8 @@ void coverage_finish(struct coverage *coverage)
 }
 
 /* The narrowest gap, as wider ones can explain packets that it cannot. */
-bool coverage_claim_drop(struct coverage *coverage, u32 source, u64 from,
-			 u64 to)
+bool coverage_claim_drop(struct coverage *coverage, u32 source, u32 flow_hash,
+			 u64 from, u64 to)
 {
 	struct gap *best = NULL;
 
@@ -101,6 +105,7 @@ bool coverage_claim_drop(struct coverage *coverage, u32 source, u64 from,
 
 		if (gap->sources & BIT(source) && gap->count &&
 		    gap->from <= to && gap->to >= from &&
+		    (!gap->flow_hash || gap->flow_hash == flow_hash) &&
 		    (!best || gap->to - gap->from < best->to - best->from))
 			best = gap;
 	}

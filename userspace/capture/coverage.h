@@ -31,7 +31,7 @@ bool coverage_span(const struct coverage *coverage, u32 source, u64 *first,
 		   u64 *last);
 
 /* Use up one dropped packet of @source from these times, if there is one. */
-bool coverage_claim_drop(struct coverage *coverage, u32 source, u64 from,
-			 u64 to);
+bool coverage_claim_drop(struct coverage *coverage, u32 source, u32 flow_hash,
+			 u64 from, u64 to);
 
 #endif

@@ -122,10 +122,10 @@ static void create_stages(struct run *run)
 	run->coverage.merge = &run->merge;
 	run->coverage.files = &run->files;
 	run->coverage.whole = run->request->whole || !is_timed(run);
-	run->losses.config = &run->config;
-	run->losses.coverage = &run->coverage;
-	run->losses.seq = pd_set_ledger(run->set)->next;
-	run->losses.spool.may_spill = run->request->list ||
+	run->backlog.config = &run->config;
+	run->backlog.coverage = &run->coverage;
+	run->backlog.seq = pd_set_ledger(run->set)->next;
+	run->backlog.spool.required = run->request->list ||
 				      run->request->write || run->start.pcapng;
 }
 
@@ -137,18 +137,18 @@ static int open_writer(struct run *run)
 		return fail(
 			"--write %s would overwrite a capture being compared; name another file",
 			path);
-	run->losses.writer = writer_open(path);
-	if (!run->losses.writer)
+	run->backlog.writer = writer_open(path);
+	if (!run->backlog.writer)
 		return -1;
 	store_init(&run->store);
-	run->losses.store = &run->store;
+	run->backlog.store = &run->store;
 	return 0;
 }
 
 static int name_interfaces(struct run *run)
 {
 	for (u32 source = 0; source < run->files.sources; source++)
-		if (writer_name(run->losses.writer, run->files.name[source],
+		if (writer_name(run->backlog.writer, run->files.name[source],
 				run->start.linktype[source]))
 			return -1;
 	return 0;
@@ -156,7 +156,7 @@ static int name_interfaces(struct run *run)
 
 static struct pd_ledger *final_ledger(const struct run *run)
 {
-	return run->losses.amended ?: pd_set_ledger(run->set);
+	return run->backlog.amended ?: pd_set_ledger(run->set);
 }
 
 static void describe_sources(const struct run *run, struct report *report)
@@ -208,11 +208,11 @@ static int fill_report(struct run *run, struct report *report)
 	forget_delays(report->tally, run->start.untimed);
 
 	coverage_finish(&run->coverage);
-	if (run->losses.writer && name_interfaces(run))
+	if (run->backlog.writer && name_interfaces(run))
 		return -1;
-	ret = losses_finish(&run->losses, report);
-	ret |= writer_close(run->losses.writer);
-	run->losses.writer = NULL;
+	ret = backlog_finish(&run->backlog, report);
+	ret |= writer_close(run->backlog.writer);
+	run->backlog.writer = NULL;
 	if (ret)
 		return -1;
 	pd_tally_balance(report->tally);
@@ -244,8 +244,8 @@ static void run_destroy(struct run *run)
 	run_release(run, true);
 	merge_uninit(&run->merge);
 	files_close(&run->files);
-	writer_close(run->losses.writer);
-	losses_uninit(&run->losses);
+	writer_close(run->backlog.writer);
+	backlog_uninit(&run->backlog);
 	store_uninit(&run->store);
 	free(run->coverage.gaps.gaps);
 	free(run->sizer);

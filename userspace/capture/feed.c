@@ -37,7 +37,7 @@ static void expire(struct run *run, u64 watermark)
 
 	do {
 		more = pd_matcher_expire(run->matcher, watermark);
-		if (losses_drain(&run->losses, pd_set_ledger(run->set)))
+		if (backlog_drain(&run->backlog, pd_set_ledger(run->set)))
 			run->failed = true;
 	} while (more && !run->failed);
 }
@@ -75,8 +75,14 @@ static noinline void set_aside_late(struct run *run,
 				    const struct pd_record *rec)
 {
 	u64 *count = run->tally->count[rec->source];
-	struct gap gap = { rec->time, rec->time, 1, BIT(rec->source) };
+	struct gap gap = { .from = rec->time,
+			   .to = rec->time,
+			   .count = 1,
+			   .sources = BIT(rec->source) };
 
+	if (run->rules.match != PD_MATCH_NAT &&
+	    !(rec->flags & (PD_REC_FRAGMENT | PD_REC_OPAQUE)))
+		gap.flow_hash = rec->flow_hash;
 	run->late[rec->source]++;
 	count[PD_CNT_UNVERIFIED]++;
 	count[PD_CNT_BLIND_WEIGHT]++;
@@ -102,6 +108,7 @@ static __always_inline void submit(struct run *run, const struct item *item,
 static noinline void submit_segments(struct run *run, const struct entry *entry)
 {
 	const struct item *item = entry->item;
+	u32 *largest = &run->backlog.largest[item->rec.source];
 	struct view view;
 	u32 count;
 
@@ -114,6 +121,7 @@ static noinline void submit_segments(struct run *run, const struct entry *entry)
 	view.base.weight = 1;
 	count = pd_packet_segments(&view.pkt);
 	run->tally->count[item->rec.source][PD_CNT_AGGREGATED] += count;
+	*largest = max(*largest, count);
 
 	for (u32 i = 0; i < count; i++) {
 		struct pd_record *rec;
@@ -143,7 +151,7 @@ static __always_inline void pop(struct run *run)
 	struct item *item = entry->item;
 
 	sizer_decide(run->sizer, entry);
-	if (unlikely(run->losses.store))
+	if (unlikely(run->backlog.store))
 		store_add(&run->store, item);
 	if (unlikely(entry->size && entry->size < item->payload))
 		submit_segments(run, entry);

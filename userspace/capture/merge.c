@@ -34,6 +34,15 @@ static struct chunk *fetch(struct merge *merge, struct lane *lane)
 	return NULL;
 }
 
+/* Only the next chunk could show that its time is wild, and it sorts last. */
+static void retime_last(const struct lane *lane)
+{
+	struct item *item = lane->end;
+
+	while (item != lane->item && item[-1].rec.cookie == lane->next->wild)
+		(--item)->rec.time = lane->bound;
+}
+
 void merge_advance(struct merge *merge, struct lane *lane)
 {
 	lane->chunk = lane->next;
@@ -45,6 +54,8 @@ void merge_advance(struct merge *merge, struct lane *lane)
 	lane->bound = lane->next ? lane->next->items[0].rec.time : U64_MAX;
 	lane->item = lane->chunk->items;
 	lane->end = lane->item + lane->chunk->count;
+	if (lane->next)
+		retime_last(lane);
 	lane_set_key(merge, lane);
 }
 

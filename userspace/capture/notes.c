@@ -135,7 +135,8 @@ static void note_blindness(const struct run *run, struct report *report,
 {
 	u64 stalled = reader_stalled_ms(run->files.of[source]->reader);
 	u64 drops = count_drops(parser_of(run, source), source);
-	u64 excused = run->losses.excused[source];
+	u64 retimed = parser_of(run, source)->retimed;
+	u64 excused = run->backlog.excused[source];
 	char label = report_label(source);
 
 	if (drops)
@@ -148,9 +149,14 @@ static void note_blindness(const struct run *run, struct report *report,
 			report,
 			"%llu packet%s on %c came too far out of order to be compared%s; sort the file with reordercap.",
 			run->late[source], plural(run->late[source]), label,
-			run->losses.spool.abandoned ?
+			run->backlog.spool.abandoned ?
 				", so as many may be falsely missing" :
 				"");
+	if (retimed)
+		report_note(
+			report,
+			"%llu timestamp%s in %c's file lay far ahead of the packets on either side, and took the next one's.",
+			retimed, plural(retimed), label);
 	if (stalled >= LONG_STALL_MS)
 		report_note(
 			report,

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <ctype.h>
 #include <linux/kernel.h>
+#include <linux/time64.h>
 #include <pcap/pcap.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -13,6 +14,10 @@
 #define TEXT_SAMPLE 64
 #define MAX_LISTED 16
 #define MAX_GAPS 4096
+
+/* A step back in time that casts doubt, and a leap that cannot be true. */
+#define STEP_BACK NSEC_PER_SEC
+#define WILD_LEAP (60ULL * NSEC_PER_SEC)
 
 #define CONVERT "convert it with editcap -F pcapng"
 #define UNPACK "unpack it first (gzip, zstd and xz are read, one layer deep)"
@@ -125,6 +130,8 @@ void gaps_add(struct gaps *gaps, const struct gap *gap)
 			continue;
 		old->from = min(old->from, gap->from);
 		old->to = max(old->to, gap->to);
+		if (old->flow_hash != gap->flow_hash)
+			old->flow_hash = 0;
 		old->count += min(gap->count, U64_MAX - old->count);
 		return;
 	}
@@ -241,15 +248,43 @@ static void refuse_linktype(struct parser *parser,
 			"capture on an Ethernet, raw IP or PPP interface, or with tcpdump -i any");
 }
 
+/* Left alone, a packet from the future would hold up every later verdict. */
+static void retime_previous(struct parser *parser, struct chunk *chunk,
+			    u64 time)
+{
+	u32 i = chunk->count;
+
+	while (i && chunk->items[i - 1].rec.cookie == parser->frames)
+		chunk->items[--i].rec.time = time;
+	if (!chunk->count)
+		chunk->wild = parser->frames;
+	parser->retimed++;
+}
+
+/* Where time steps back one of two is wrong, so neither adds to the span. */
+static void take_time(struct parser *parser, struct chunk *chunk, u64 time)
+{
+	if (likely(time + STEP_BACK >= parser->previous)) {
+		parser->first = min(parser->first, time);
+		parser->sure = parser->last;
+	} else if (time + WILD_LEAP < parser->previous &&
+		   time + STEP_BACK >= parser->earlier) {
+		retime_previous(parser, chunk, time);
+	}
+	parser->last = max(parser->sure, time);
+	parser->first = min(parser->first, parser->last);
+	parser->earlier = parser->previous;
+	parser->previous = time;
+}
+
 bool parser_packet(struct parser *parser, struct interface *interface,
 		   struct captured *packet, u64 time, struct chunk *chunk)
 {
 	u32 len = max(packet->len, packet->kept);
 	u8 sources = interface->sources, fcs;
 
+	take_time(parser, chunk, time);
 	parser->frames++;
-	parser->first = min(parser->first, time);
-	parser->last = max(parser->last, time);
 	interface->packets++;
 	interface->latest = time;
 	packet->linktype = interface->linktype;

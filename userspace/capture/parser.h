@@ -24,6 +24,7 @@ struct gap {
 	u64 from, to;
 	u64 count;
 	u8 sources;
+	u32 flow_hash; /* of them all, or 0 if that is not known */
 };
 
 struct gaps {
@@ -86,6 +87,9 @@ struct parser {
 	u8 found; /* mask of the sources that have an interface */
 
 	u64 first, last; /* packet times; first > last if there are none */
+	u64 previous, earlier; /* the times of the last two packets */
+	u64 sure; /* @last, but for the last packet */
+	u64 retimed; /* packets whose time was wild */
 	u64 started, ended; /* by the statistics; 0 if they do not say */
 	u32 snaplen;
 	bool untimed;

@@ -200,8 +200,10 @@ static void parse_interface(const struct block *block)
 static void add_drops(struct parser *parser, struct interface *interface,
 		      u64 from, u64 to, u64 count)
 {
-	struct gap gap = { min(from, to), max(from, to), count,
-			   interface->sources };
+	struct gap gap = { .from = min(from, to),
+			   .to = max(from, to),
+			   .count = count,
+			   .sources = interface->sources };
 
 	/* A drop on "any" may have been of any ifindex. */
 	for (u32 i = 0; i < parser->cooked.count; i++)

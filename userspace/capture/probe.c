@@ -25,7 +25,7 @@
 struct survey {
 	u32 packets;
 	u32 snaplen;
-	u32 header; /* the most bytes before a network header */
+	u32 header; /* the most bytes that the depth does not count */
 };
 
 static void survey_item(const struct item *item, const struct pd_rules *rules,
@@ -35,14 +35,18 @@ static void survey_item(const struct item *item, const struct pd_rules *rules,
 	struct pd_packet pkt;
 	struct pd_record rec;
 	struct pd_frame frame;
+	u32 header;
 
 	survey->packets++;
 	if (raw->kept + raw->fcs < raw->len)
 		survey->snaplen = min(survey->snaplen, raw->kept);
 	link_frame(raw, &frame);
-	if (pd_packet_parse(&pkt, &frame, rules, &rec) == PD_PARSE_COMPARE)
-		survey->header = max_t(u32, survey->header,
-				       frame.data - raw->data + pkt.l3);
+	if (pd_packet_parse(&pkt, &frame, rules, &rec) != PD_PARSE_COMPARE)
+		return;
+	header = rec.flags & PD_REC_FRAGMENT ? pkt.limit - rules->depth :
+					       pkt.l3;
+	survey->header =
+		max_t(u32, survey->header, frame.data - raw->data + header);
 }
 
 static void survey_file(struct file *file, const struct pd_rules *rules,

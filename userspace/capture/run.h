@@ -2,14 +2,14 @@
 /*
  * One comparison of files:
  *
- *	readers -> merge -> window -> sizer -> matcher -> losses -> report
+ *	readers -> merge -> window -> sizer -> matcher -> backlog -> report
  *
  * Only the readers are threads of their own.
  */
 #ifndef _PD_RUN_H
 #define _PD_RUN_H
 
-#include "losses.h"
+#include "backlog.h"
 #include "probe.h"
 #include "progress.h"
 #include "sizer.h"
@@ -42,7 +42,7 @@ struct run {
 	struct pd_tally *tally; /* the matcher's */
 	struct pd_sketch *sketches[PD_MAX_SOURCES];
 	struct store store;
-	struct losses losses;
+	struct backlog backlog;
 	struct progress progress;
 
 	struct retired *retired, **retired_tail;

@@ -388,12 +388,27 @@ static bool is_settled(const struct sizer *sizer, const struct entry *head)
 	       (head->flags & ENTRY_SIZED && head->twins == sizer->window->all);
 }
 
+/* An aggregate's wire frames cannot be rebuilt byte for byte. */
+static void examine_long(struct sizer *sizer, const struct entry *head)
+{
+	struct pd_record *rec = &head->item->rec;
+
+	if (rec->len <= sizer->jumbo)
+		return;
+	if (head->twins != sizer->window->all)
+		rec->flags |= PD_REC_OPAQUE;
+	else if (rec->len <= JUMBO_MTU)
+		sizer->jumbo = rec->len;
+}
+
 void sizer_examine(struct sizer *sizer, struct entry *head)
 {
 	const struct item *item = head->item;
 	struct entry *twin = head;
 	struct view view;
 
+	if (item->flags & ITEM_LONG)
+		examine_long(sizer, head);
 	if (item->flags & ITEM_SYN) {
 		view_open(&view, item, sizer->rules);
 		learn_mss(sizer, &view);

@@ -22,6 +22,7 @@ struct sizer {
 	const struct pd_rules *rules;
 	struct window *window;
 	u32 least; /* no flow is known to have smaller segments */
+	u32 jumbo; /* the longest ITEM_LONG that could be a frame on all sources */
 	u64 guessed; /* aggregates split by a common MTU, for want of better */
 	u64 unsplit; /* packets too long for any link, and counted as one */
 	struct overlaps overlaps;

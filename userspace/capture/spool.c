@@ -7,6 +7,7 @@
 #include "spool.h"
 
 #define MEMORY_SIZE (4U << 20)
+#define OPTIONAL_SIZE (256U << 20)
 
 static const char *directory(void)
 {
@@ -22,20 +23,30 @@ static int fail_to_spool(void)
 		directory());
 }
 
+static int give_up(struct spool *spool)
+{
+	if (spool->required)
+		return fail_to_spool();
+	if (spool->file)
+		fclose(spool->file);
+	spool->file = NULL;
+	spool->abandoned = true;
+	return 0;
+}
+
 static int spill(struct spool *spool)
 {
 	char *path = xasprintf("%s/pktdiff.XXXXXX", directory());
-	int fd = mkstemp(path);
+	int fd = mkstemp(path), ret = 0;
 
-	if (fd < 0)
-		fail_to_spool();
-	else
+	if (fd < 0) {
+		ret = give_up(spool);
+	} else {
 		unlink(path);
+		spool->file = xcheck(fdopen(fd, "w+"));
+	}
 	free(path);
-	if (fd < 0)
-		return -1;
-	spool->file = xcheck(fdopen(fd, "w+"));
-	return 0;
+	return ret;
 }
 
 int spool_write(struct spool *spool, const void *data, size_t size)
@@ -48,19 +59,20 @@ int spool_write(struct spool *spool, const void *data, size_t size)
 		spool->used += size;
 		return 0;
 	}
-	if (!spool->may_spill) {
-		spool->abandoned = true;
-		return 0;
-	}
+	if (!spool->required && spool->spilled > OPTIONAL_SIZE)
+		return give_up(spool);
 	if (!spool->file && spill(spool))
 		return -1;
-	return fwrite(data, size, 1, spool->file) == 1 ? 0 : fail_to_spool();
+	if (spool->abandoned)
+		return 0;
+	spool->spilled += size;
+	return fwrite(data, size, 1, spool->file) == 1 ? 0 : give_up(spool);
 }
 
 int spool_rewind(struct spool *spool)
 {
 	if (spool->file && fseek(spool->file, 0, SEEK_SET))
-		return fail_to_spool();
+		return give_up(spool);
 	return 0;
 }
 

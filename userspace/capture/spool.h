@@ -7,12 +7,13 @@
 #include <stdio.h>
 
 struct spool {
-	bool may_spill; /* if not, it gives up when memory is full */
+	bool required; /* if not, it gives up rather than fail or grow huge */
 	bool abandoned;
 
 	u8 *memory;
 	size_t used, read;
 	FILE *file;
+	size_t spilled;
 };
 
 /* These return 0, or -1 after fail(). */

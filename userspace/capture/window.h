@@ -149,7 +149,7 @@ static inline void window_push(struct window *window, struct item *item,
 		.source = item->rec.source,
 		.twins = window->all,
 	};
-	if (item->flags & ITEM_SPLITS)
+	if (item->flags & (ITEM_SPLITS | ITEM_LONG))
 		window_seek_twin(window, entry);
 	window->tail++;
 }

@@ -143,7 +143,6 @@ static int check_query(const struct options *options)
 static int settle_config(struct options *options)
 {
 	struct pd_config *config = &options->config;
-	struct pd_sketch_params sketch;
 	const char *problem;
 	char buf[200];
 
@@ -159,10 +158,6 @@ static int settle_config(struct options *options)
 			options->epsilon.above / options->epsilon.below;
 
 	problem = pd_config_check(config, buf, sizeof(buf));
-	if (!problem) {
-		pd_config_sketch(config, &sketch);
-		problem = pd_sketch_check(&sketch);
-	}
 	return problem ? fail("%s", problem) : 0;
 }
 

@@ -88,9 +88,10 @@ void notes_add_remarks(struct report *report)
 			report,
 			"The filter sees packets without their VLAN tags, so 'vlan' never matches; select by address instead.");
 	if (malformed)
-		report_note(report,
-			    "%llu malformed packet%s compared byte for byte.",
-			    malformed, malformed == 1 ? " was" : "s were");
+		report_note(
+			report,
+			"%llu malformed packet%s compared by length and first 64 bytes.",
+			malformed, malformed == 1 ? " was" : "s were");
 	if (report->unlisted)
 		report_note(
 			report,

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdlib.h>
 
-#include "losses.h"
+#include "backlog.h"
 #include "report/format.h"
 #include "report/report.h"
+
+#define RECENT_DROPS 256
 
 /* In the spool, before the @raw.kept bytes of its frame. */
 struct spooled {
@@ -20,11 +22,19 @@ struct held_frame {
 	bool unwritten;
 };
 
+/* The first packet of a flow that a source's dropped frame was held to be. */
+struct drop {
+	u32 flow_hash;
+	u32 ordinal;
+	u8 source;
+};
+
 struct replay {
-	struct losses *losses;
+	struct backlog *backlog;
 	struct report *report;
 	struct pd_paths paths;
 	struct held_frame held[PD_MAX_SOURCES];
+	struct drop drops[PD_MAX_SOURCES][RECENT_DROPS];
 
 	/* The copies of one packet. */
 	struct pd_loss copies[PD_MAX_SOURCES];
@@ -32,31 +42,31 @@ struct replay {
 	u8 present;
 };
 
-static int spool_loss(struct losses *losses, const struct pd_loss *loss)
+static int spool_loss(struct backlog *backlog, const struct pd_loss *loss)
 {
 	struct spooled spooled = { .loss = *loss };
 	struct stored *stored =
-		losses->store ?
-			store_find(losses->store, loss->source, loss->cookie) :
+		backlog->store ?
+			store_find(backlog->store, loss->source, loss->cookie) :
 			NULL;
 
-	losses->count++;
+	backlog->count++;
 	if (stored && !stored->spooled) {
 		stored->spooled = true;
 		spooled.raw = stored->raw;
 		spooled.has_frame = true;
 	}
-	return spool_write(&losses->spool, &spooled, sizeof(spooled)) ?:
-		       spool_write(&losses->spool, spooled.raw.data,
+	return spool_write(&backlog->spool, &spooled, sizeof(spooled)) ?:
+		       spool_write(&backlog->spool, spooled.raw.data,
 				   spooled.raw.kept);
 }
 
-int losses_drain(struct losses *losses, const struct pd_ledger *ledger)
+int backlog_drain(struct backlog *backlog, const struct pd_ledger *ledger)
 {
 	const struct pd_loss *loss;
 
-	for (; (loss = pd_ledger_read(ledger, &losses->seq)); losses->seq++)
-		if (spool_loss(losses, loss))
+	for (; (loss = pd_ledger_read(ledger, &backlog->seq)); backlog->seq++)
+		if (spool_loss(backlog, loss))
 			return -1;
 	return 0;
 }
@@ -80,7 +90,7 @@ static void recall_paths(struct pd_paths *paths, const struct pd_tally *tally)
 static void expect(const struct replay *replay, const struct pd_loss *loss,
 		   u32 other, u64 *from, u64 *to)
 {
-	s64 reach = replay->losses->config->max_delay, early, late;
+	s64 reach = replay->backlog->config->max_delay, early, late;
 
 	*from = 0;
 	*to = U64_MAX;
@@ -91,11 +101,33 @@ static void expect(const struct replay *replay, const struct pd_loss *loss,
 	*to = clock_shift(loss->time, -min(late, reach));
 }
 
+/*
+ * A capture drops frames, and one frame may be several packets elsewhere: the
+ * fragments of a datagram, which share an ordinal, or an aggregate's segments.
+ */
+static bool was_dropped(struct replay *replay, const struct pd_loss *loss,
+			u32 other, u64 from, u64 to)
+{
+	struct drop *drop =
+		&replay->drops[other][loss->flow_hash % RECENT_DROPS];
+	struct backlog *backlog = replay->backlog;
+
+	if (drop->ordinal && drop->flow_hash == loss->flow_hash &&
+	    drop->source == loss->source &&
+	    loss->ordinal - drop->ordinal < max(backlog->largest[other], 1U))
+		return true;
+	if (!coverage_claim_drop(backlog->coverage, other, loss->flow_hash,
+				 from, to))
+		return false;
+	*drop = (struct drop){ loss->flow_hash, loss->ordinal, loss->source };
+	return true;
+}
+
 /* Returns the sources that still provably lack the packet. */
 static u8 retry(struct replay *replay, const struct pd_loss *loss,
 		bool *uncovered)
 {
-	struct coverage *coverage = replay->losses->coverage;
+	struct coverage *coverage = replay->backlog->coverage;
 	u8 missing = loss->missing;
 
 	for (u8 left = missing; left; left &= left - 1) {
@@ -107,8 +139,8 @@ static u8 retry(struct replay *replay, const struct pd_loss *loss,
 		    coverage_span(coverage, other, &first, &last) &&
 		    from < first)
 			*uncovered = true;
-		else if (coverage_claim_drop(coverage, other, from, to))
-			replay->losses->excused[other]++;
+		else if (was_dropped(replay, loss, other, from, to))
+			replay->backlog->excused[other]++;
 		else
 			continue;
 		missing &= ~BIT(other);
@@ -120,7 +152,7 @@ static void amend(struct replay *replay, struct pd_loss *loss, u8 missing,
 		  bool uncovered)
 {
 	struct pd_tally *tally = replay->report->tally;
-	u64 weight = replay->losses->config->sample;
+	u64 weight = replay->backlog->config->sample;
 	u64 *count = tally->count[loss->source];
 	u8 all = BIT(tally->sources) - 1;
 
@@ -143,7 +175,7 @@ static void amend(struct replay *replay, struct pd_loss *loss, u8 missing,
 
 static void record(struct replay *replay, const struct pd_loss *loss)
 {
-	u32 run = pd_ledger_add(replay->losses->amended, loss, NULL);
+	u32 run = pd_ledger_add(replay->backlog->amended, loss, NULL);
 
 	for (u8 left = loss->missing; left; left &= left - 1) {
 		struct pd_pair *pair = pd_tally_pair(replay->report->tally,
@@ -174,7 +206,7 @@ static int write_frame(struct replay *replay,
 	comment = xasprintf("%s; frame %llu", verdict, packet->frame);
 	out.kept = min(held->raw.kept, out.len);
 	out.comment = comment;
-	ret = writer_add(replay->losses->writer, &out);
+	ret = writer_add(replay->backlog->writer, &out);
 	free(comment);
 	free(verdict);
 	return ret;
@@ -184,7 +216,7 @@ static int emit(struct replay *replay, const struct pd_loss *loss)
 {
 	struct report_packet packet;
 
-	if (replay->losses->amended)
+	if (replay->backlog->amended)
 		record(replay, loss);
 	report_packet_from_loss(&packet, loss);
 	if (replay->report->listed &&
@@ -216,7 +248,7 @@ static int close_packet(struct replay *replay)
 
 static int replay_one(struct replay *replay)
 {
-	struct spool *spool = &replay->losses->spool;
+	struct spool *spool = &replay->backlog->spool;
 	struct spooled spooled;
 	struct pd_loss *loss = &spooled.loss;
 
@@ -251,26 +283,27 @@ static bool in_doubt(const struct coverage *coverage)
 	return coverage->gaps.count;
 }
 
-int losses_finish(struct losses *losses, struct report *report)
+int backlog_finish(struct backlog *backlog, struct report *report)
 {
-	struct replay replay = { .losses = losses, .report = report };
-	bool doubt = in_doubt(losses->coverage);
+	struct replay replay = { .backlog = backlog, .report = report };
+	bool doubt = in_doubt(backlog->coverage);
 	struct pd_tally *tally = report->tally;
 	int ret;
 
-	if (losses->spool.abandoned ||
-	    !(doubt || report->listed || losses->writer))
+	if (!doubt && !report->listed && !backlog->writer)
 		return 0;
+	ret = spool_rewind(&backlog->spool);
+	if (ret || backlog->spool.abandoned)
+		return ret;
 	if (doubt) {
-		losses->amended =
-			xcheck(pd_ledger_create(0, losses->config->origin));
+		backlog->amended =
+			xcheck(pd_ledger_create(0, backlog->config->origin));
 		for (u32 i = 0; i < tally->sources * tally->sources; i++)
 			tally->pairs[i].burst = 0;
 	}
 	recall_paths(&replay.paths, tally);
 
-	ret = spool_rewind(&losses->spool);
-	for (u64 i = 0; !ret && i < losses->count; i++)
+	for (u64 i = 0; !ret && i < backlog->count; i++)
 		ret = replay_one(&replay);
 	ret = ret ?: close_packet(&replay);
 	for (u32 source = 0; source < PD_MAX_SOURCES; source++)
@@ -278,9 +311,9 @@ int losses_finish(struct losses *losses, struct report *report)
 	return ret;
 }
 
-void losses_uninit(struct losses *losses)
+void backlog_uninit(struct backlog *backlog)
 {
-	if (losses->amended)
-		pd_ledger_destroy(losses->amended);
-	spool_uninit(&losses->spool);
+	if (backlog->amended)
+		pd_ledger_destroy(backlog->amended);
+	spool_uninit(&backlog->spool);
 }

@@ -4,15 +4,15 @@
  * to drops only at its end, so they wait in a spool until then, and those that
  * the capture itself could have missed are amended to unverified.
  */
-#ifndef _PD_LOSSES_H
-#define _PD_LOSSES_H
+#ifndef _PD_BACKLOG_H
+#define _PD_BACKLOG_H
 
 #include "coverage.h"
 #include "match/path.h"
 #include "spool.h"
 #include "store.h"
 
-struct losses {
+struct backlog {
 	/* Set by the caller. */
 	const struct pd_config *config;
 	struct coverage *coverage;
@@ -20,20 +20,22 @@ struct losses {
 	struct writer *writer;
 	struct spool spool;
 
+	u32 largest[PD_MAX_SOURCES]; /* segments in each source's aggregates */
+
 	u64 seq; /* in the log */
 	u64 count;
 
-	/* Set by losses_finish(). */
+	/* Set by backlog_finish(). */
 	struct pd_ledger *amended; /* to replace the set's, or NULL */
 	u64 excused[PD_MAX_SOURCES]; /* by each source's drops */
 };
 
 /* These return 0, or -1 after fail(). */
-int losses_drain(struct losses *losses, const struct pd_ledger *ledger);
+int backlog_drain(struct backlog *backlog, const struct pd_ledger *ledger);
 
 /* Amend the tally of @report, and add its packets if it is listed. */
-int losses_finish(struct losses *losses, struct report *report);
+int backlog_finish(struct backlog *backlog, struct report *report);
 
-void losses_uninit(struct losses *losses);
+void backlog_uninit(struct backlog *backlog);
 
 #endif
