@@ -21,7 +21,6 @@ struct view {
 	const struct pd_record *rec;
 	const struct pd_snap *segment; /* if one of an aggregate is shown */
 	u32 skipped; /* the payload of the segments before it */
-	u8 head[ETH_HLEN];
 	u32 len;
 	u32 hidden; /* bytes of an IPv6 fragment header that are left out */
 	bool unstable; /* it read something that a path can rewrite */
@@ -62,6 +61,24 @@ static const u8 *peek(const struct view *view, u32 off, u32 size, u8 *buf)
 	return pd_frame_peek(pkt->frame, off, size, buf);
 }
 
+static noinline const u8 *peek_link(struct view *view, u32 off, u32 size,
+				    u8 *buf)
+{
+	const struct pd_packet *pkt = view->pkt;
+	u32 part = min(size, ETH_HLEN - off);
+	u8 head[ETH_HLEN];
+
+	memcpy(head, view->rec->mac, sizeof(view->rec->mac));
+	head[12] = pkt->type >> 8;
+	head[13] = pkt->type;
+	memcpy(buf, head + off, part);
+	view->unstable |= off < 2 * ETH_ALEN || part < size;
+	if (pd_frame_read(pkt->frame, pkt->l3, buf + part, size - part) !=
+	    size - part)
+		return NULL;
+	return buf;
+}
+
 static bool load(struct view *view, u32 off, u32 size, u32 *value)
 {
 	const struct pd_packet *pkt = view->pkt;
@@ -71,13 +88,7 @@ static bool load(struct view *view, u32 off, u32 size, u32 *value)
 	const u8 *p = NULL;
 
 	if (off < ETH_HLEN) {
-		u32 part = min(size, ETH_HLEN - off);
-
-		memcpy(buf, view->head + off, part);
-		view->unstable |= off < 2 * ETH_ALEN || part < size;
-		if (pd_frame_read(pkt->frame, pkt->l3, buf + part,
-				  size - part) == size - part)
-			p = buf;
+		p = peek_link(view, off, size, buf);
 	} else if (off < view->len && off + size <= view->len) {
 		off -= ETH_HLEN;
 		view->deep |= off + size > own;
@@ -109,6 +120,7 @@ static bool is_offset_test(const struct view *view,
 
 struct machine {
 	u32 a, x;
+	u32 stored; /* mask of the words of mem; the others read as 0 */
 	u32 mem[BPF_MEMWORDS];
 };
 
@@ -120,6 +132,11 @@ static bool run_load(struct view *view, struct machine *m,
 
 	switch (BPF_MODE(insn->code)) {
 	case BPF_ABS:
+		/* Nearly every filter starts with the EtherType. */
+		if (insn->k == 2 * ETH_ALEN && size == 2) {
+			*to = view->pkt->type;
+			return true;
+		}
 		if (!is_offset_test(view, insn))
 			return load(view, insn->k, size, to);
 		view->deep = true;
@@ -140,7 +157,7 @@ static bool run_load(struct view *view, struct machine *m,
 		*to = view->len;
 		return true;
 	case BPF_MEM:
-		*to = m->mem[insn->k];
+		*to = m->stored & BIT(insn->k) ? m->mem[insn->k] : 0;
 		return true;
 	}
 	*to = insn->k;
@@ -203,8 +220,11 @@ static u32 jump(const struct sock_filter *insn, u32 a, u32 v)
 
 static bool run(struct view *view, const struct sock_filter *insn)
 {
-	struct machine m = {};
+	struct machine m __pd_filled;
 
+	m.a = 0;
+	m.x = 0;
+	m.stored = 0;
 	for (;; insn++) {
 		u32 v = BPF_SRC(insn->code) == BPF_X ? m.x : insn->k;
 
@@ -215,10 +235,10 @@ static bool run(struct view *view, const struct sock_filter *insn)
 				return false;
 			break;
 		case BPF_ST:
-			m.mem[insn->k] = m.a;
-			break;
 		case BPF_STX:
-			m.mem[insn->k] = m.x;
+			m.mem[insn->k] = BPF_CLASS(insn->code) == BPF_ST ? m.a :
+									   m.x;
+			m.stored |= BIT(insn->k);
 			break;
 		case BPF_ALU:
 			if (!run_alu(&m.a, BPF_OP(insn->code), v))
@@ -253,16 +273,6 @@ static u32 fragment_header(const struct pd_packet *pkt,
 		       0;
 }
 
-static bool passes(struct view *view)
-{
-	const struct pd_packet *pkt = view->pkt;
-
-	memcpy(view->head, view->rec->mac, sizeof(view->rec->mac));
-	view->head[12] = pkt->type >> 8;
-	view->head[13] = pkt->type;
-	return run(view, pkt->rules->filter);
-}
-
 enum pd_parse_result pd_filter_apply(struct pd_packet *pkt,
 				     struct pd_record *rec)
 {
@@ -274,7 +284,7 @@ enum pd_parse_result pd_filter_apply(struct pd_packet *pkt,
 				  pkt->jumbo :
 				  fragment_header(pkt, rec),
 	};
-	bool passed = passes(&view);
+	bool passed = run(&view, pkt->rules->filter);
 
 	pkt->refilter = view.unstable;
 	if (rec->flags & PD_REC_FRAGMENT) {
@@ -307,7 +317,7 @@ void pd_filter_segment(const struct pd_packet *pkt, u32 index,
 	pd_packet_snap(pkt, index, segment, SEGMENT_HEAD);
 	view.len = ETH_HLEN + segment->frame_len - pkt->l3;
 	rec->flags &= ~PD_REC_FILTERED;
-	if (!passes(&view))
+	if (!run(&view, pkt->rules->filter))
 		rec->flags |= PD_REC_FILTERED;
 }
 

@@ -21,8 +21,8 @@ struct segment {
 static __always_inline void add_body(struct pd_hash *h,
 				     const struct pd_hash_key *key, const u8 *p)
 {
-	_Pragma("GCC unroll 4") for (size_t i = 0; i < PD_IDENTITY_BYTES / 16;
-				     i++)
+#pragma GCC unroll 4
+	for (size_t i = 0; i < PD_IDENTITY_BYTES / 16; i++)
 		pd_hash_add(h, key, LANE_BODY + i, pd_hash_word(p + 16 * i),
 			    pd_hash_word(p + 16 * i + 8));
 }

@@ -40,7 +40,7 @@ static int wrong_byte(const struct recipe *recipe, const struct pd_rules *rules,
 }
 
 #define X16 "xxxxxxxxxxxxxxxx"
-#define IPV4_MAP "x.xx xx?x .x.. xxxx xxxx "
+#define IPV4_MAP "x.xx xx?x .x.. xxxxxxxx "
 
 TEST(identity_is_what_survives_the_path)
 {
@@ -50,8 +50,8 @@ TEST(identity_is_what_survives_the_path)
 		  wrong_byte(&udp4, &rules,
 			     IPV4_MAP "xxxx.... " X16 X16 X16 X16 "......"));
 	EXPECT_EQ(-1, wrong_byte(&tcp4, &rules,
-				 IPV4_MAP "xxxx xxxx xxxx .x.. .... "
-					  "??xx xxxx xxxx ...."));
+				 IPV4_MAP "xxxxxxxx xxxx .x.. .... "
+					  "??xx xxxxxxxx ...."));
 	EXPECT_EQ(-1, wrong_byte(&udp6, &rules,
 				 ".... xxx. " X16 X16 " xxxx.... xx"));
 	EXPECT_EQ(-1, wrong_byte(&ping4, &rules, IPV4_MAP "xx.. xxxx xx"));
@@ -68,7 +68,7 @@ TEST(nat_and_ignore_leave_out_their_fields)
 	rules.ignore_seq = true;
 	EXPECT_EQ(-1, wrong_byte(&tcp4, &rules,
 				 "x.xx ..?x .x.. .... .... .... .... .... "
-				 ".x.. .... ??xx xxxx xxxx ...."));
+				 ".x.. .... ??xx xxxxxxxx ...."));
 }
 
 TEST(frame_mode_takes_every_byte)
@@ -131,11 +131,11 @@ TEST(options_and_extension_headers_are_stepped_over)
 	struct crafted v4 = {}, v6 = {};
 
 	craft_ether(&v4, ETH_P_IP);
-	craft_hex(&v4, "46000020 00010000 40110000 c0000201 c6336402 94040000"
+	craft_hex(&v4, "46000020 00010000 40110000 c0000201 c6336402 94040000 "
 		       "0fa00035 00080000");
 	craft_ether(&v6, ETH_P_IPV6);
-	craft_hex(&v6, "60000000 00180040 20010db8000000000000000000000001"
-		       "20010db8000000000000000000000002 3c000104 00000000"
+	craft_hex(&v6, "60000000 00180040 20010db8000000000000000000000001 "
+		       "20010db8000000000000000000000002 3c000104 00000000 "
 		       "11000104 00000000 0fa00035 00080000");
 	EXPECT_EQ(cpu_to_be16(53), craft_record(&v4, &rules).flow.dport);
 	EXPECT_EQ(cpu_to_be16(53), craft_record(&v6, &rules).flow.dport);
@@ -150,10 +150,10 @@ TEST(control_traffic_is_ignored_unless_asked_for)
 		"0180c200000e 020000000001 88cc 020704",
 		"01000ccccccc 020000000001 0040 aaaa0300000c2000",
 		"09002b000005 020000000001 0040 fefe03830000",
-		("01005e000005 020000000001 0800 45000018 00010000 01590000"
+		("01005e000005 020000000001 0800 45000018 00010000 01590000 "
 		 "c0000201 e0000005 02010004"),
-		("020000000002 020000000001 86dd 60000000 00083aff"
-		 "fe800000000000000000000000000001"
+		("020000000002 020000000001 86dd 60000000 00083aff "
+		 "fe800000000000000000000000000001 "
 		 "fe800000000000000000000000000002 88000000 00000000"),
 	};
 	struct pd_rules rules = craft_rules();
@@ -230,6 +230,8 @@ static struct crafted wrap_if(bool tunnel, u16 id, const struct recipe *recipe)
 /* Each bit of the case number is one property of the aggregate. */
 TEST(an_aggregate_stands_for_its_segments)
 {
+	static const u8 flags[] = { 0x90, 0x10, 0x10, 0x19 };
+
 	for (u32 bits = 0; bits < 32; bits++) {
 		struct recipe big = bits & 1 ? tcp4 : udp4;
 		struct pd_rules rules = craft_rules();
@@ -256,10 +258,11 @@ TEST(an_aggregate_stands_for_its_segments)
 			small.id += fixed ? 0 : i;
 			small.seq += 1000 * i;
 			small.payload = i < 3 ? 1000 : 17;
-			small.tcp_flags = (u8[]){ 0x90, 0x10, 0x10, 0x19 }[i];
+			small.tcp_flags = flags[i];
 			segment = wrap_if(tunnel, 100 + i, &small);
 			want = craft_record(&segment, &rules);
-			EXPECT_EQ(0, memcmp(&want, &got, sizeof(want)))
+			EXPECT_EQ(0,
+				  memcmp((u8 *)&want, (u8 *)&got, sizeof(want)))
 			TH_LOG("case %u, segment %u", bits, i);
 		}
 		EXPECT_EQ(0, craft_segment(&view, &rules, 4).weight);

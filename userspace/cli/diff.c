@@ -25,6 +25,6 @@ const struct command diff_command = {
 		"\nExamples:\n"
 		"  pktdiff diff client.pcap server.pcap\n"
 		"  pktdiff diff both.pcapng:eth0 both.pcapng:eth1 --list\n"
-		"  pktdiff diff <(ssh r1 tcpdump -Uw -) <(ssh r2 tcpdump -Uw -)\n",
+		"  pktdiff diff <(ssh r1 tcpdump -i eth0 -Uw - not port 22) b.pcap\n",
 	.run = run,
 };
