@@ -118,11 +118,22 @@ static bool is_mirrored(const struct pd_monitor *mon, u32 cause)
 		cause == PD_CAUSE_KERNEL + SKB_DROP_REASON_UNHANDLED_PROTO);
 }
 
+/*
+ * Another clone may live on, though not the one that TCP keeps of all it sends,
+ * which has no headers. And some protocols free what they have received in good
+ * order as a drop with no reason, as 6.1 does an ICMPv6 echo request.
+ */
+static bool proves_little(const struct sk_buff *skb, u32 cause)
+{
+	return skb_header_cloned(skb) ||
+	       (skb->skb_iif &&
+		cause == PD_CAUSE_KERNEL + SKB_DROP_REASON_NOT_SPECIFIED);
+}
+
 void pd_sites_note_drop(const struct net *net, const struct sk_buff *skb,
 			u32 cause, void *location)
 {
-	/* TCP keeps a clone of all that it sends, but not of the headers. */
-	u16 flags = skb_header_cloned(skb) ? PD_REC_CLONE : 0;
+	u16 flags = proves_little(skb, cause) ? PD_REC_CLONE : 0;
 	const struct pd_site *site;
 
 	list_for_each_entry_rcu(site, &sites, list) {

@@ -22,7 +22,7 @@ enum pd_record_flag {
 	PD_REC_JOINED = BIT(9), /* a datagram joined from its fragments */
 	PD_REC_DUPLICATE = BIT(10), /* a surplus copy downstream */
 	PD_REC_NOTE = BIT(11), /* no packet, but news of one: LOCAL or a drop */
-	PD_REC_CLONE = BIT(12), /* the drop was of a clone */
+	PD_REC_CLONE = BIT(12), /* the drop proves little, as of a clone */
 };
 
 struct pd_datagram;

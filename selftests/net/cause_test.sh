@@ -251,8 +251,8 @@ own_segments_dropped()
 {
 	router
 	rule egress:eth1 lost "meta l4proto tcp $EVERY_10TH" drop
-	ip link add top link eth1 up type macvlan
-	ip link set top gso_max_segs 1
+	ip link add top up gso_max_segs 1 type bridge
+	ip link set eth1 master top
 	ip address add 198.51.100.9/32 dev top
 	ip route add "${SERVER[4]}" dev top src 198.51.100.9
 	start top:out eth1:out --filter tcp
