@@ -19,8 +19,6 @@ struct slot {
 	u8 snap[sizeof(struct pd_snap) + SNAPLEN];
 };
 
-int LLVMFuzzerTestOneInput(const u8 *data, size_t size);
-
 /* Reads at an offset that the packet chooses. */
 static const struct sock_filter filter[] = {
 	BPF_STMT(BPF_LDX | BPF_B | BPF_MSH, 14),
