@@ -13,7 +13,7 @@ pktdiff-y += kmod/worker.o
 # Portable: the CLI is built from these too.
 pktdiff-y += kmod/packet/control.o kmod/packet/filter.o kmod/packet/frame.o
 pktdiff-y += kmod/packet/identity.o kmod/packet/ip.o kmod/packet/layers.o
-pktdiff-y += kmod/packet/link.o kmod/packet/packet.o kmod/packet/transport.o
+pktdiff-y += kmod/packet/link.o kmod/packet/transport.o
 pktdiff-y += kmod/packet/tunnel.o kmod/packet/flow.o
 pktdiff-y += kmod/match/blind.o kmod/match/choice.o kmod/match/config.o
 pktdiff-y += kmod/match/dedup.o kmod/match/expire.o kmod/match/fragment.o

@@ -4,6 +4,7 @@
 
 #include "lane.h"
 #include "match/sampler.h"
+#include "packet/plain.h"
 #include "worker.h"
 
 /* Notes are the rarer. */
@@ -207,8 +208,8 @@ static noinline void count_traits(struct pd_lane *lane,
 		local64_add(segments, &lane->count[PD_CNT_TUNNELLED]);
 }
 
-void pd_lane_stage(struct pd_lane *lane, const struct pd_frame *frame,
-		   u16 flags)
+static noinline void stage_any(struct pd_lane *lane,
+			       const struct pd_frame *frame, u16 flags)
 {
 	struct pd_record *slot = slot_to_fill(lane);
 	struct pd_record *rec = slot ?: pd_ring_scratch(&lane->ring);
@@ -234,6 +235,43 @@ void pd_lane_stage(struct pd_lane *lane, const struct pd_frame *frame,
 		stage_aggregate(lane, &pkt, rec);
 	else
 		stage_segment(lane, &pkt, 0, rec, slot);
+}
+
+void pd_lane_stage(struct pd_lane *lane, const struct pd_frame *frame,
+		   u16 flags)
+{
+	const struct pd_sampler *sampler = lane->sampler;
+	bool counting = READ_ONCE(lane->mon->counting);
+	struct pd_plain plain __pd_filled;
+	struct pd_record *rec;
+
+	if (unlikely(!pd_plain_find(&plain, frame, &lane->mon->rules)))
+		goto any;
+	if (plain.filtered == PD_FILTER_FAILS_EVERYWHERE) {
+		local64_add(counting, &lane->count[PD_CNT_IGNORED]);
+		return;
+	}
+	if (unlikely(lane->snaplen ||
+		     !pd_ring_below(&lane->ring, lane->crowded)))
+		goto any;
+
+	rec = pd_ring_next(&lane->ring);
+	pd_plain_identify(&plain, rec);
+	if (pd_sampler_rejects(sampler, rec)) {
+		local64_add(counting, &lane->count[PD_CNT_SKIPPED]);
+		return;
+	}
+	pd_plain_complete(&plain, rec);
+	rec->flags |= flags;
+	rec->source = lane->source;
+	rec->weight = counting;
+	lane->staged_packets += counting;
+	pd_ring_stage(&lane->ring);
+	/* After the weight was read, as in stage_segment(). */
+	rec->time = ktime_get_ns();
+	return;
+any:
+	stage_any(lane, frame, flags);
 }
 
 /* A lost drop seldom costs more than a cause, so drops leave some room. */

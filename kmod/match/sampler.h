@@ -56,13 +56,20 @@ static __always_inline bool pd_sample_holds(const struct pd_record *rec,
 	return !((rec->fp >> 32) * weight >> 32);
 }
 
+/* Reads only the record's fp and flow_hash. */
+static __always_inline bool pd_sampler_rejects(const struct pd_sampler *sampler,
+					       const struct pd_record *rec)
+{
+	return unlikely(pd_sampler_active(sampler)) &&
+	       !pd_sample_holds(rec, pd_sampler_weight(sampler, rec));
+}
+
 /* A fragment goes with its datagram, once that is known. */
 static __always_inline bool pd_sampler_skips(const struct pd_sampler *sampler,
 					     const struct pd_record *rec)
 {
-	return unlikely(pd_sampler_active(sampler)) &&
-	       !(rec->flags & (PD_REC_FRAGMENT | PD_REC_OPAQUE)) &&
-	       !pd_sample_holds(rec, pd_sampler_weight(sampler, rec));
+	return pd_sampler_rejects(sampler, rec) &&
+	       !(rec->flags & (PD_REC_FRAGMENT | PD_REC_OPAQUE));
 }
 
 void pd_sampler_init(struct pd_sampler *sampler, u32 base, u64 max_delay);

@@ -108,14 +108,12 @@ static bool load(struct view *view, u32 off, u32 size, u32 *value)
 }
 
 /* libpcap's test for a later fragment, which comes before every port test. */
-static bool is_offset_test(const struct view *view,
-			   const struct sock_filter *insn)
+static bool is_offset_test(const struct sock_filter *insn)
 {
 	return insn->code == (BPF_LD | BPF_H | BPF_ABS) &&
 	       insn->k == ETH_HLEN + 6 &&
 	       insn[1].code == (BPF_JMP | BPF_JSET | BPF_K) &&
-	       insn[1].k == PD_IPV4_OFFSET &&
-	       view->rec->flow.family == PD_FAMILY_IPV4;
+	       insn[1].k == PD_IPV4_OFFSET;
 }
 
 struct machine {
@@ -137,7 +135,8 @@ static bool run_load(struct view *view, struct machine *m,
 			*to = view->pkt->type;
 			return true;
 		}
-		if (!is_offset_test(view, insn))
+		if (!is_offset_test(insn) ||
+		    view->rec->flow.family != PD_FAMILY_IPV4)
 			return load(view, insn->k, size, to);
 		view->deep = true;
 		*to = view->rec->flags & PD_REC_FRAGMENT ?
@@ -256,6 +255,66 @@ static bool run(struct view *view, const struct sock_filter *insn)
 				m.a = m.x;
 		}
 	}
+}
+
+#define LOAD(size, mode) (BPF_LD | (size) | (mode))
+
+/*
+ * The few instructions that tests of addresses, protocols and ports compile to,
+ * on the first @len bytes of a plain packet. @stable has a bit for each byte
+ * that no path rewrites.
+ */
+enum pd_filter_result pd_filter_headers(const struct sock_filter *insn,
+					const u8 *headers, u32 len, u64 stable)
+{
+	u32 a = 0, x = 0;
+	u64 read = 0;
+
+	len = min(len, 64U);
+	for (;; insn++) {
+		u64 off = insn->k;
+		u16 code = insn->code;
+
+		if (code == (BPF_JMP | BPF_JEQ | BPF_K)) {
+			insn += a == insn->k ? insn->jt : insn->jf;
+			continue;
+		}
+		if (code == (BPF_RET | BPF_K))
+			break;
+		if (BPF_CLASS(code) == BPF_LD && BPF_MODE(code) == BPF_IND) {
+			code ^= BPF_IND ^ BPF_ABS;
+			off += x;
+		}
+
+		if (code == LOAD(BPF_H, BPF_ABS) && off + 2 <= len) {
+			a = pd_be16(headers + off);
+			if (is_offset_test(insn) &&
+			    pd_be16(headers + 2 * ETH_ALEN) == ETH_P_IP)
+				a = 0;
+			else
+				read |= 0x3ULL << off;
+		} else if (code == LOAD(BPF_B, BPF_ABS) && off < len) {
+			a = headers[off];
+			read |= BIT_ULL(off);
+		} else if (code == LOAD(BPF_W, BPF_ABS) && off + 4 <= len) {
+			a = pd_be32(headers + off);
+			read |= 0xfULL << off;
+		} else if (code == (BPF_LDX | BPF_B | BPF_MSH) && off < len) {
+			x = (headers[off] & 15) * 4;
+			read |= BIT_ULL(off);
+		} else if (code == (BPF_ALU | BPF_AND | BPF_K)) {
+			a &= insn->k;
+		} else if (BPF_CLASS(code) == BPF_JMP &&
+			   BPF_SRC(code) == BPF_K) {
+			insn += jump(insn, a, insn->k);
+		} else {
+			return PD_FILTER_UNDECIDED;
+		}
+	}
+	if (insn->k)
+		return PD_FILTER_PASSES;
+	return read & ~stable ? PD_FILTER_FAILS_HERE :
+				PD_FILTER_FAILS_EVERYWHERE;
 }
 
 /* A first fragment is shown as its datagram would be, so that ports are found. */

@@ -54,6 +54,13 @@ static __always_inline void pd_hash_madd(struct pd_hash *h, u64 a, u64 b)
 #endif
 }
 
+static __always_inline void pd_hash_merge(struct pd_hash *h,
+					  struct pd_hash part)
+{
+	h->lo += part.lo;
+	h->hi += part.hi + (h->lo < part.lo);
+}
+
 /* One input must use each lane at most once. */
 static __always_inline void pd_hash_add(struct pd_hash *h,
 					const struct pd_hash_key *key,

@@ -207,13 +207,19 @@ static void take_cut(struct pd_packet *pkt, struct pd_record *rec)
 	pd_link_other(pkt, rec, pkt->type);
 }
 
-enum pd_parse_result pd_parse_any(struct pd_packet *pkt, struct pd_record *rec)
+enum pd_parse_result pd_packet_parse(struct pd_packet *pkt,
+				     const struct pd_frame *frame,
+				     const struct pd_rules *rules,
+				     struct pd_record *rec)
 {
-	const struct pd_rules *rules = pkt->rules;
 	enum pd_parse_result result = PD_PARSE_COMPARE;
 	u16 type;
 
-	pkt->end = min(pkt->frame->len, PD_MAX_FRAME);
+	pd_clear_words(pkt, 0, offsetof(struct pd_packet, outer));
+	pd_clear_words(rec, 0, sizeof(*rec));
+	pkt->frame = frame;
+	pkt->rules = rules;
+	pkt->end = min(frame->len, PD_MAX_FRAME);
 	type = parse_link(pkt, rec);
 	pd_parse_layer(pkt, rec, pkt->l2_end, type);
 	pkt->l4 = pkt->inner_l4;
@@ -234,7 +240,7 @@ enum pd_parse_result pd_parse_any(struct pd_packet *pkt, struct pd_record *rec)
 		pd_parse_stem(pkt, rec);
 		pkt->splits = 0;
 	}
-	if (pkt->frame->seg_size)
+	if (frame->seg_size)
 		take_aggregate(pkt, rec);
 	return result;
 }

@@ -9,7 +9,8 @@
  *			rec.time = ..., rec.source = ..., rec.weight = 1;
  *		}
  *
- * No input fails: what cannot be parsed is compared by its bytes.
+ * No input fails: what cannot be parsed is compared by its bytes. Hot paths try
+ * plain.h first.
  */
 #ifndef _PD_PACKET_H
 #define _PD_PACKET_H

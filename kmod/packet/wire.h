@@ -32,6 +32,14 @@ static __always_inline bool pd_is_tunnel_port(__be16 port)
 	       port == cpu_to_be16(PD_PORT_GENEVE);
 }
 
+/* Spelt out, as a memset() this long compiles to a slow string operation. */
+static __always_inline void pd_clear_words(void *mem, size_t from, size_t to)
+{
+#pragma GCC unroll 16
+	for (size_t i = from; i < to; i += sizeof(u64))
+		memset((u8 *)mem + i, 0, sizeof(u64));
+}
+
 /* Header bytes that lie inside the packet and that every source kept. */
 static __always_inline const u8 *pd_peek(const struct pd_packet *pkt, u32 off,
 					 u32 len, void *buf)
@@ -90,8 +98,7 @@ u16 pd_link_unwrap(struct pd_packet *pkt, struct pd_record *rec, u32 *off,
 		   u16 type);
 void pd_link_other(struct pd_packet *pkt, struct pd_record *rec, u16 type);
 
-/* layers.c: parse any frame, or one layer from link to transport header. */
-enum pd_parse_result pd_parse_any(struct pd_packet *pkt, struct pd_record *rec);
+/* layers.c: parse one layer, from link to transport header. */
 void pd_parse_layer(struct pd_packet *pkt, struct pd_record *rec, u32 off,
 		    u16 type);
 
@@ -112,6 +119,15 @@ void pd_parse_tunnels(struct pd_packet *pkt, struct pd_record *rec);
 bool pd_is_control(const struct pd_packet *pkt, const struct pd_record *rec);
 
 /* filter.c */
+enum pd_filter_result {
+	PD_FILTER_PASSES,
+	PD_FILTER_FAILS_HERE, /* another copy may pass */
+	PD_FILTER_FAILS_EVERYWHERE,
+	PD_FILTER_UNDECIDED,
+};
+
+enum pd_filter_result pd_filter_headers(const struct sock_filter *insn,
+					const u8 *headers, u32 len, u64 stable);
 enum pd_parse_result pd_filter_apply(struct pd_packet *pkt,
 				     struct pd_record *rec);
 void pd_filter_segment(const struct pd_packet *pkt, u32 index,

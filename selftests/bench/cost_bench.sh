@@ -97,6 +97,16 @@ measure_monitor()
 	expect shed = false
 }
 
+# Sets bare: the cost of the traffic with no module.
+measure_bare()
+{
+	[ ! -d /sys/module/pktdiff ] || rmmod pktdiff
+	measure generate "count 10000"
+	measure generate
+	bare=$spent
+	modprobe pktdiff
+}
+
 # With all defaults, unlike the tests' monitors.
 monitor()
 {
@@ -215,6 +225,8 @@ row_aggregates()
 	ratio "segment of a 64 KB aggregate" \
 		"$(added "$without" "${report[A.matched]}")" \
 		"128-byte packet" "$small" 100
+	# The router's routes and modules make all forwarding dearer.
+	measure_bare
 }
 
 row_spared()
@@ -357,10 +369,7 @@ instructions()
 {
 	local row
 
-	generate "count 10000"
-	measure generate
-	bare=$spent
-	modprobe pktdiff
+	measure_bare
 	echo "Forwarding a packet, and making it, takes $(added 0) instructions."
 	line "Instructions added" pktdiff beside "" ratio "at most"
 	for row; do

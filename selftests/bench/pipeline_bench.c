@@ -12,6 +12,7 @@
 #include <time.h>
 
 #include "match/match.h"
+#include "packet/plain.h"
 #include "ring.h"
 #include "unit/craft.h"
 
@@ -36,15 +37,17 @@ static void tap(struct pipeline *pipe, struct crafted *packet, u32 source,
 	struct pd_frame frame = craft_view(packet);
 	u16 port = number % pipe->flows;
 	struct pd_record *rec;
-	struct pd_packet pkt;
+	struct pd_plain plain;
 
 	memcpy(packet->bytes + SOURCE_PORT, &port, sizeof(port));
 	memcpy(packet->bytes + PAYLOAD, &number, sizeof(number));
 	while (!pd_ring_below(ring, ring->size))
 		sched_yield();
 	rec = pd_ring_next(ring);
-	pd_packet_parse(&pkt, &frame, &pipe->rules, rec);
-	pd_packet_identify(&pkt, 0, rec);
+	if (!pd_plain_find(&plain, &frame, &pipe->rules))
+		errx(1, "the packet is not plain");
+	pd_plain_identify(&plain, rec);
+	pd_plain_complete(&plain, rec);
 	rec->source = source;
 	rec->weight = 1;
 	rec->time = time;

@@ -2,14 +2,15 @@
 /*
  * Frames through the parser and the matcher. The input is a byte of options and
  * then frames, each after a byte of its own options and two of its length. A
- * frame must give the same records whether it is in one piece or not, and every
- * packet must get exactly one verdict.
+ * frame must give the same records whether it is in one piece or not, and by
+ * the short cut or not, and every packet must get exactly one verdict.
  */
 #include <linux/filter.h>
 #include <linux/in.h>
 #include <stdlib.h>
 
 #include "match/match.h"
+#include "unit/craft.h"
 
 #define SNAPLEN 96
 #define MAX_SEGMENTS 8
@@ -29,6 +30,17 @@ static const struct sock_filter filter[] = {
 	BPF_STMT(BPF_RET | BPF_A, 0),
 };
 
+/* The same with only the instructions of the short cut. */
+static const struct sock_filter port_filter[] = {
+	BPF_STMT(BPF_LD | BPF_H | BPF_ABS, 20),
+	BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, 0x1fff, 3, 0),
+	BPF_STMT(BPF_LDX | BPF_B | BPF_MSH, 14),
+	BPF_STMT(BPF_LD | BPF_H | BPF_IND, 16),
+	BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, 1, 1, 0),
+	BPF_STMT(BPF_RET | BPF_K, 0),
+	BPF_STMT(BPF_RET | BPF_K, 1),
+};
+
 static bool copy_rest(const struct pd_frame *frame, u32 off, void *to, u32 len)
 {
 	memcpy(to, (const u8 *)frame->owner + off, len);
@@ -42,6 +54,7 @@ static u32 records_of(const struct pd_frame *frame,
 	struct pd_packet pkt;
 	u32 count;
 
+	craft_check_plain(frame, rules);
 	if (pd_packet_parse(&pkt, frame, rules, &base) != PD_PARSE_COMPARE)
 		return 0;
 	count = min_t(u32, pd_packet_segments(&pkt), MAX_SEGMENTS);
@@ -91,7 +104,8 @@ static void configure(u8 options, struct pd_config *config,
 	config->dedup = options & 16 ? NSEC_PER_MSEC : 0;
 	pd_hash_key_from_seed(&rules->key, 1);
 	pd_config_rules(config, rules);
-	rules->filter = options & 32 ? filter : NULL;
+	if (options & 32)
+		rules->filter = options & 8 ? filter : port_filter;
 	if (options & 64)
 		rules->depth = 37;
 }

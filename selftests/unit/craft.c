@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "craft.h"
+#include "packet/plain.h"
 
 void craft_bytes(struct crafted *out, const void *bytes, u32 len)
 {
@@ -149,12 +150,43 @@ struct pd_frame craft_view(const struct crafted *frame)
 				  .len = frame->len };
 }
 
+bool craft_check_plain(const struct pd_frame *frame,
+		       const struct pd_rules *rules)
+{
+	struct pd_record want, got;
+	enum pd_parse_result result;
+	struct pd_packet pkt;
+	struct pd_plain plain;
+
+	if (!pd_plain_find(&plain, frame, rules))
+		return false;
+	result = pd_packet_parse(&pkt, frame, rules, &want);
+	if (plain.filtered == PD_FILTER_FAILS_EVERYWHERE) {
+		assert(result == PD_PARSE_FILTERED ||
+		       want.flags & PD_REC_FILTERED);
+		return true;
+	}
+	assert(result == PD_PARSE_COMPARE && !pkt.traits);
+	pd_packet_identify(&pkt, 0, &want);
+
+	/* A ring's slot holds an older record. */
+	memset(&got, 0xa5, sizeof(got));
+	pd_plain_identify(&plain, &got);
+	pd_plain_complete(&plain, &got);
+	got.time = 0;
+	got.source = 0;
+	got.weight = 0;
+	assert(!memcmp((u8 *)&got, (u8 *)&want, sizeof(got)));
+	return true;
+}
+
 struct pd_record craft_segment(const struct pd_frame *frame,
 			       const struct pd_rules *rules, u32 index)
 {
 	struct pd_packet pkt;
 	struct pd_record rec;
 
+	craft_check_plain(frame, rules);
 	if (pd_packet_parse(&pkt, frame, rules, &rec) == PD_PARSE_COMPARE &&
 	    index < pd_packet_segments(&pkt)) {
 		pd_packet_identify(&pkt, index, &rec);

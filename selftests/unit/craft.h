@@ -43,6 +43,10 @@ struct crafted craft_fragment(const struct crafted *whole, u32 id, u32 from,
 struct pd_rules craft_rules(void);
 struct pd_frame craft_view(const struct crafted *frame);
 
+/* Aborts if the short cut and the parser disagree. Returns whether it applied. */
+bool craft_check_plain(const struct pd_frame *frame,
+		       const struct pd_rules *rules);
+
 /* The record of one segment. Its weight is 0 if parsing excluded the packet. */
 struct pd_record craft_segment(const struct pd_frame *frame,
 			       const struct pd_rules *rules, u32 index);

@@ -40,6 +40,7 @@ TEST(it_agrees_with_libpcap)
 {
 	static const char *const filters[] = {
 		"udp port 53",
+		"src net 192.0.2.2/31 or ip[8] > 64 or tcp dst portrange 54-55",
 		"not (host 192.0.2.1 or ip6 src 2001:db8::2)",
 		"tcp[tcpflags] & (tcp-syn|tcp-fin) != 0",
 		"greater 120 and ether src 2:0:0:0:0:1",
@@ -97,6 +98,35 @@ TEST(only_a_rejection_that_holds_everywhere_is_final)
 	EXPECT_FALSE(is_dropped_at_once("greater 1000", PD_MATCH_PACKET));
 	EXPECT_FALSE(
 		is_dropped_at_once("ether src 2:0:0:0:0:9", PD_MATCH_PACKET));
+}
+
+TEST(the_short_cut_decides_the_usual_filters)
+{
+	static const char *const filters[] = {
+		"port 53",
+		"net 192.0.2.2/31",
+		"host 2001:db8::2",
+		"tcp portrange 54-55",
+		"tcp[tcpflags] & tcp-syn != 0",
+	};
+	struct pd_rules rules = craft_rules();
+	u64 seed = 2;
+
+	for (size_t i = 0; i < ARRAY_SIZE(filters); i++) {
+		struct bpf_program program = compile(filters[i], &rules);
+
+		for (u32 k = 0; k < 200; k++) {
+			struct crafted frame = random_frame(&seed);
+			struct pd_frame view = craft_view(&frame);
+			bool v6 = frame.bytes[14] >> 4 == 6;
+
+			rules.match = k % 2 ? PD_MATCH_NAT : PD_MATCH_PACKET;
+			ASSERT_EQ(frame.bytes[v6 ? 20 : 23] != IPPROTO_ICMP,
+				  craft_check_plain(&view, &rules))
+			TH_LOG("%s", filters[i]);
+		}
+		pcap_freecode(&program);
+	}
 }
 
 TEST(a_program_that_could_run_wild_is_refused)

@@ -4,6 +4,7 @@
 #include <linux/in.h>
 #include <linux/kernel.h>
 
+#include "baselines/workload.h"
 #include "craft.h"
 #include "kselftest_harness.h"
 
@@ -320,6 +321,43 @@ TEST(depth_makes_unequal_captures_alike)
 		EXPECT_EQ(fp_of(&frame, &rules), rec.fp);
 		EXPECT_FALSE(rec.flags & PD_REC_OPAQUE);
 	}
+}
+
+TEST(the_short_cut_gives_the_parsers_record)
+{
+	struct pd_rules rules = craft_rules();
+	u32 taken = 0, rounds = 20000;
+	u64 seed = 1;
+
+	for (u32 i = 0; i < rounds; i++) {
+		u32 bits = workload_random(&seed, U32_MAX);
+		struct crafted frame = craft_frame(&(struct recipe){
+			.v6 = bits & 1,
+			.proto = bits & 2 ? IPPROTO_TCP : IPPROTO_UDP,
+			.id = i,
+			.seq = bits,
+			.payload = bits >> 24 });
+		struct pd_frame view = craft_view(&frame);
+
+		frame.bytes[workload_random(&seed, frame.len)] = bits >> 16;
+		rules.match = bits & 4 ? PD_MATCH_NAT : PD_MATCH_PACKET;
+		rules.ignore_ipid = bits & 8;
+		rules.ignore_seq = bits & 16;
+		rules.verify = bits & 32;
+		rules.decap = bits & 64;
+		rules.depth = bits & 128 ? PD_DEPTH_ALL :
+					   20 + workload_random(&seed, 200);
+		view.vlan = bits & 256 ? PD_VLAN_TAGGED | 7 : 0;
+		view.len += bits & 512 ? 6 : 0;
+		view.copy = copy_rest;
+		view.owner = frame.bytes;
+		if (bits & 1024)
+			view.kept = workload_random(&seed, frame.len) + 1;
+		view.linear = bits & 2048 ? view.kept : min(view.kept, 66U);
+		taken += craft_check_plain(&view, &rules);
+	}
+	EXPECT_GT(taken, rounds / 4);
+	EXPECT_LT(taken, rounds);
 }
 
 /* 32-bit machines multiply in pieces, and files must be sampled alike there. */

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "chunk.h"
+#include "packet/plain.h"
 #include "report/error.h"
 
 #define GOLDEN_RATIO 0x9e3779b97f4a7c15ULL
@@ -54,14 +55,14 @@ void chunk_grow_items(struct chunk *chunk)
 }
 
 /* What all segments of an aggregate share and the path leaves alone. */
-static u16 item_bucket(const struct pd_packet *pkt)
+static u16 item_bucket(const struct pd_rules *rules, u8 proto, const u8 *l4,
+		       u64 stamp)
 {
-	const u8 *l4 = pkt->frame->data + pkt->inner_l4;
-	u64 shared = pkt->stamp;
+	u64 shared = stamp;
 
-	if (pkt->rules->match != PD_MATCH_NAT)
+	if (rules->match != PD_MATCH_NAT)
 		shared += pd_be32(l4);
-	if (pkt->splits == IPPROTO_TCP && !pkt->rules->ignore_seq)
+	if (proto == IPPROTO_TCP && !rules->ignore_seq)
 		shared += (u64)pd_be32(l4 + 8) << 16;
 	return shared * GOLDEN_RATIO >> 48;
 }
@@ -88,9 +89,52 @@ static void item_describe(struct item *item, const struct pd_packet *pkt)
 		    pkt->frame->kept) {
 		flags |= ITEM_SPLITS;
 		item->payload = pkt->end - pkt->payload;
-		item->bucket = item_bucket(pkt);
+		item->bucket = item_bucket(pkt->rules, pkt->splits,
+					   pkt->frame->data + pkt->inner_l4,
+					   pkt->stamp);
 	}
 	item->flags = flags;
+}
+
+static noinline enum pd_parse_result parse_any(struct item *item,
+					       const struct pd_frame *frame,
+					       const struct pd_rules *rules)
+{
+	struct pd_packet pkt;
+	enum pd_parse_result result =
+		pd_packet_parse(&pkt, frame, rules, &item->rec);
+
+	if (result == PD_PARSE_COMPARE) {
+		pd_packet_identify(&pkt, 0, &item->rec);
+		item_describe(item, &pkt);
+	}
+	return result;
+}
+
+static enum pd_parse_result parse(struct item *item,
+				  const struct pd_frame *frame,
+				  const struct pd_rules *rules)
+{
+	struct pd_plain plain;
+
+	if (unlikely(!pd_plain_find(&plain, frame, rules)))
+		return parse_any(item, frame, rules);
+	if (plain.filtered == PD_FILTER_FAILS_EVERYWHERE)
+		return PD_PARSE_FILTERED;
+	pd_plain_identify(&plain, &item->rec);
+	pd_plain_complete(&plain, &item->rec);
+
+	item->flags = plain.proto == IPPROTO_TCP && plain.l4[13] & TH_SYN ?
+			      ITEM_SYN :
+			      0;
+	item->bucket = 0;
+	item->payload = ETH_HLEN + plain.len - plain.payload;
+	if (item->payload) {
+		item->flags |= ITEM_SPLITS;
+		item->bucket = item_bucket(rules, plain.proto, plain.l4,
+					   pd_plain_stamp(&plain));
+	}
+	return PD_PARSE_COMPARE;
 }
 
 static bool item_digest(struct chunk *chunk, struct item *item,
@@ -100,22 +144,19 @@ static bool item_digest(struct chunk *chunk, struct item *item,
 	u64 time = rec->time, cookie = rec->cookie;
 	enum pd_parse_result result;
 	u8 source = rec->source;
-	struct pd_packet pkt;
 	struct pd_frame frame;
 
 	link_frame(&item->raw, &frame);
-	result = pd_packet_parse(&pkt, &frame, rules, rec);
+	result = parse(item, &frame, rules);
 	if (unlikely(result != PD_PARSE_COMPARE)) {
 		chunk->control[source] += result == PD_PARSE_CONTROL;
 		chunk->filtered[source] += result == PD_PARSE_FILTERED;
 		return false;
 	}
-	pd_packet_identify(&pkt, 0, rec);
 	rec->time = time;
 	rec->cookie = cookie;
 	rec->source = source;
 	rec->weight = 1;
-	item_describe(item, &pkt);
 	return true;
 }
 

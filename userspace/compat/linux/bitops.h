@@ -6,6 +6,7 @@
 
 #define BIT(n) (1UL << (n))
 #define BIT_ULL(n) (1ULL << (n))
+#define GENMASK_ULL(h, l) (~0ULL << (l) & ~0ULL >> (63 - (h)))
 #define BITS_PER_LONG (8 * __SIZEOF_LONG__)
 #define hweight8(x) ((unsigned int)__builtin_popcount((u8)(x)))
 

@@ -1,0 +1,221 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A short cut for most packets: unicast TCP or UDP over Ethernet, with the usual
+ * headers, in one piece. The record is exactly what packet.h would give. It is
+ * made in steps, so that a packet that is left out costs little:
+ *
+ *	if (pd_plain_find(&plain, &frame, rules) &&
+ *	    plain.filtered != PD_FILTER_FAILS_EVERYWHERE) {
+ *		pd_plain_identify(&plain, &rec);
+ *		if (sampled)
+ *			pd_plain_complete(&plain, &rec);
+ *	}
+ */
+#ifndef _PD_PLAIN_H
+#define _PD_PLAIN_H
+
+#include "identity.h"
+
+#define PD_TCP_ALIGNED_STAMP 0x0101080a /* NOP, NOP, timestamp, its length */
+#define PD_TCP_STAMPED_HLEN (PD_TCP_HLEN + 12)
+#define PD_FIRST_MULTICAST 224 /* IPv6 multicast starts higher still */
+
+struct pd_plain {
+	const struct pd_frame *frame;
+	const struct pd_rules *rules;
+	const u8 *ip, *l4;
+	u32 len; /* the IP length */
+	u32 payload; /* its offset in the frame */
+	u8 proto;
+	bool v6;
+	enum pd_filter_result filtered;
+};
+
+/* Returns the length of a usual header, or 0. @room bytes can be read. */
+static __always_inline u32 pd_plain_l4_len(const u8 *l4, u8 proto, u32 room)
+{
+	__be16 port;
+
+	if (proto == IPPROTO_UDP && room >= PD_UDP_HLEN) {
+		memcpy(&port, l4 + 2, sizeof(port));
+		return pd_is_tunnel_port(port) ? 0 : PD_UDP_HLEN;
+	}
+	if (proto != IPPROTO_TCP || room < PD_TCP_HLEN)
+		return 0;
+	if (l4[12] >> 4 == PD_TCP_STAMPED_HLEN / 4 &&
+	    room >= PD_TCP_STAMPED_HLEN &&
+	    pd_be32(l4 + PD_TCP_HLEN) == PD_TCP_ALIGNED_STAMP)
+		return PD_TCP_STAMPED_HLEN;
+	return l4[12] >> 4 == PD_TCP_HLEN / 4 ? PD_TCP_HLEN : 0;
+}
+
+static __always_inline bool pd_plain_find_ip(struct pd_plain *plain, bool v6)
+{
+	const struct pd_frame *frame = plain->frame;
+	const u32 hlen = v6 ? PD_IPV6_HLEN : PD_IPV4_HLEN;
+	const u8 *ip = frame->data + ETH_HLEN;
+	u32 len = v6 ? hlen + pd_be16(ip + 4) : pd_be16(ip + 2);
+	u32 wanted = min(len, plain->rules->depth);
+	u32 room = min(wanted, frame->linear - ETH_HLEN);
+	u32 l4_len;
+
+	if (v6 ? ip[0] >> 4 != 6 :
+		 ip[0] != 0x45 ||
+			    pd_be16(ip + 6) & (PD_IPV4_MF | PD_IPV4_OFFSET))
+		return false;
+	if (room < hlen || ETH_HLEN + len > frame->len ||
+	    ETH_HLEN + wanted > frame->kept ||
+	    ip[v6 ? 24 : 16] >= PD_FIRST_MULTICAST)
+		return false;
+	plain->ip = ip;
+	plain->l4 = ip + hlen;
+	plain->len = len;
+	plain->proto = ip[v6 ? 6 : 9];
+	plain->v6 = v6;
+	l4_len = pd_plain_l4_len(plain->l4, plain->proto, room - hlen);
+	plain->payload = ETH_HLEN + hlen + l4_len;
+	return l4_len;
+}
+
+/* The bytes of the frame, as a mask, that are the same in every copy. */
+static __always_inline u64 pd_plain_stable(const struct pd_plain *plain)
+{
+	bool nat = plain->rules->match == PD_MATCH_NAT;
+	u64 type = BIT_ULL(12) | BIT_ULL(13);
+
+	if (plain->v6)
+		return type | BIT_ULL(20) | (nat ? 0 : GENMASK_ULL(57, 22));
+	return type | BIT_ULL(14) | BIT_ULL(23) |
+	       (nat ? 0 : GENMASK_ULL(37, 26));
+}
+
+/* Returns false for a packet that needs pd_packet_parse(). Runs the filter. */
+static __always_inline bool pd_plain_find(struct pd_plain *plain,
+					  const struct pd_frame *frame,
+					  const struct pd_rules *rules)
+{
+	u16 type;
+
+	if (unlikely(frame->link != PD_LINK_ETHER || frame->seg_size ||
+		     frame->linear < ETH_HLEN + PD_IPV4_HLEN ||
+		     rules->match == PD_MATCH_FRAME))
+		return false;
+	plain->frame = frame;
+	plain->rules = rules;
+	plain->filtered = PD_FILTER_PASSES;
+	type = pd_be16(frame->data + 2 * ETH_ALEN);
+	if (type == ETH_P_IP ?
+		    !pd_plain_find_ip(plain, false) :
+		    type != ETH_P_IPV6 || !pd_plain_find_ip(plain, true))
+		return false;
+	if (rules->filter)
+		plain->filtered = pd_filter_headers(rules->filter, frame->data,
+						    plain->payload,
+						    pd_plain_stable(plain));
+	return plain->filtered != PD_FILTER_UNDECIDED;
+}
+
+static __always_inline u16 pd_plain_ipid(const struct pd_plain *plain)
+{
+	return plain->v6 ? 0 : pd_be16(plain->ip + 4);
+}
+
+/* TCP's timestamp and echo, or 0. */
+static __always_inline u64 pd_plain_stamp(const struct pd_plain *plain)
+{
+	if (plain->l4 + PD_TCP_STAMPED_HLEN !=
+	    plain->frame->data + plain->payload)
+		return 0;
+	return pd_hash_word(plain->l4 + PD_TCP_HLEN + 4);
+}
+
+/* In whole words, which the hash can then take from registers. */
+static __always_inline void pd_plain_flow(const struct pd_plain *plain,
+					  struct pd_flow *flow, bool v6)
+{
+	u64 family = v6 ? PD_FAMILY_IPV6 : PD_FAMILY_IPV4;
+	u64 hosts = pd_hash_word(plain->ip + 12);
+	u64 words[] = {
+		v6 ? pd_hash_word(plain->ip + 8) : (u32)hosts,
+		v6 ? pd_hash_word(plain->ip + 16) : 0,
+		v6 ? pd_hash_word(plain->ip + 24) : hosts >> 32,
+		v6 ? pd_hash_word(plain->ip + 32) : 0,
+		(u32)pd_hash_word(plain->l4) | (u64)plain->proto << 32 |
+			family << 40 | 1ULL << 48,
+	};
+
+	static_assert(sizeof(words) == sizeof(*flow));
+#pragma GCC unroll 5
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
+		pd_flow_set_word(flow, i, words[i]);
+}
+
+static __always_inline struct pd_hash
+pd_plain_sum_flow(const struct pd_plain *plain, struct pd_record *rec, bool v6)
+{
+	pd_plain_flow(plain, &rec->flow, v6);
+	return pd_flow_sum(&rec->flow, &plain->rules->key);
+}
+
+/* Set flow, flow_hash and fp. */
+static __always_inline void pd_plain_identify(const struct pd_plain *plain,
+					      struct pd_record *rec)
+{
+	const struct pd_rules *rules = plain->rules;
+	const struct pd_hash_key *key = &rules->key;
+	const struct pd_frame *frame = plain->frame;
+	struct pd_hash h = plain->v6 ? pd_plain_sum_flow(plain, rec, true) :
+				       pd_plain_sum_flow(plain, rec, false);
+	u64 id = rules->ignore_ipid ? 0 : pd_plain_ipid(plain);
+	const u8 *l4 = plain->l4;
+
+	rec->flow_hash = (u32)pd_hash_fold(h, key);
+	if (unlikely(rules->match == PD_MATCH_NAT))
+		h = pd_nat_sum(plain->proto, rec->flow.family);
+	if (plain->proto == IPPROTO_TCP) {
+		pd_add_tcp(&h, rules, id | l4[13] << 16, pd_be32(l4 + 4),
+			   pd_be32(l4 + 8), pd_plain_stamp(plain));
+	} else {
+		u32 end = ETH_HLEN + min(plain->len, rules->depth);
+
+		pd_hash_add(&h, key, PD_LANE_HEAD, id, 0);
+		if (plain->payload + PD_IDENTITY_BYTES <=
+		    min(end, frame->linear))
+			pd_add_body(&h, key, frame->data + plain->payload);
+		else
+			pd_hash_merge(&h, pd_body_sum(frame, key,
+						      plain->payload, end));
+	}
+	rec->fp = pd_hash_fold(h, key) ^ plain->len;
+}
+
+/* Fill the rest of @rec, but for time, source and weight. */
+static __always_inline void pd_plain_complete(const struct pd_plain *plain,
+					      struct pd_record *rec)
+{
+	const struct pd_rules *rules = plain->rules;
+	const struct pd_frame *frame = plain->frame;
+	const u8 *ip = plain->ip;
+	u32 from = plain->payload;
+
+	pd_clear_words(rec, offsetof(struct pd_record, vlan), sizeof(*rec));
+	rec->len = plain->len;
+	rec->flags = PD_REC_MAC | (plain->filtered ? PD_REC_FILTERED : 0);
+	memcpy(rec->mac, frame->data, sizeof(rec->mac));
+	rec->vlan[0] = frame->vlan;
+	rec->ipid = pd_plain_ipid(plain);
+	rec->tos = plain->v6 ? pd_be16(ip) >> 4 : ip[1];
+	rec->ttl = ip[plain->v6 ? 7 : 8];
+	if (plain->proto == IPPROTO_TCP) {
+		rec->seq = pd_be32(plain->l4 + 4);
+		rec->ack = pd_be32(plain->l4 + 8);
+	}
+	if (!rules->verify)
+		return;
+	if (plain->proto == IPPROTO_UDP &&
+	    from + PD_IDENTITY_BYTES <= ETH_HLEN + rules->depth)
+		from += PD_IDENTITY_BYTES;
+	pd_sum_payload(frame, &rules->key, from, ETH_HLEN + plain->len, rec);
+}
+
+#endif
