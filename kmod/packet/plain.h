@@ -144,7 +144,7 @@ static __always_inline void pd_plain_flow(const struct pd_plain *plain,
 			family << 40 | 1ULL << 48,
 	};
 
-	static_assert(sizeof(words) == sizeof(*flow));
+	static_assert(sizeof(words) == sizeof(*flow), "every word is set");
 #pragma GCC unroll 5
 	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
 		pd_flow_set_word(flow, i, words[i]);
