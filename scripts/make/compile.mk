@@ -7,7 +7,8 @@ PRODUCT_SRC := $(PORTABLE_SRC) \
 	$(filter-out $(MAIN_SRC),$(wildcard userspace/*/*.c))
 HELPER_SRC := $(filter-out %_test.c, \
 	$(wildcard selftests/unit/*.c selftests/baselines/*.c))
-LIBC_ONLY_SRC := $(PORTABLE_SRC) $(wildcard userspace/capture/table.c)
+LIBC_ONLY_SRC := $(PORTABLE_SRC) userspace/capture/host.c \
+	userspace/capture/table.c
 
 CFLAGS ?= -O2 -g
 WERROR ?= -Werror

@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The matcher's host in userspace: one thread, and a table that grows. */
+/* The matcher's hash table in userspace. It grows with what it holds. */
 #include <linux/kernel.h>
 #include <stdlib.h>
 
 #include "match/host.h"
 
-#define CACHE_LINE 64
 #define FIRST_BUCKETS 1024
 
 struct pd_table {
@@ -13,52 +12,6 @@ struct pd_table {
 	size_t mask;
 	size_t count;
 };
-
-/* calloc() leaves pages untouched, so a large, idle pool costs no memory. */
-void *pd_alloc(size_t size)
-{
-	char *block = size > SIZE_MAX - CACHE_LINE ?
-			      NULL :
-			      calloc(1, size + CACHE_LINE);
-	unsigned char gap;
-
-	if (!block)
-		return NULL;
-	gap = CACHE_LINE - (uintptr_t)block % CACHE_LINE;
-	block[gap - 1] = (char)gap;
-	return block + gap;
-}
-
-void pd_free(void *mem)
-{
-	unsigned char *start = mem;
-
-	if (start)
-		free(start - start[-1]);
-}
-
-struct pd_lock {
-	char unused;
-};
-
-struct pd_lock *pd_lock_create(enum pd_lock_class lock_class)
-{
-	static struct pd_lock none;
-
-	return &none;
-}
-
-void pd_lock_destroy(struct pd_lock *lock)
-{
-}
-
-void pd_lock_acquire(struct pd_lock *lock)
-{
-}
-
-void pd_lock_release(struct pd_lock *lock)
-{
-}
 
 u64 pd_table_size(u32 slots)
 {
