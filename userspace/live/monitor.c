@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A monitor's figures, from netlink messages into the report model. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "live/link.h"
 
@@ -179,27 +178,14 @@ static void parse_seen_by(struct pd_tally *tally, const struct nlattr *nest)
 		tally->seen_by[mask] = attr_u64(a.at[PKTDIFF_A_SEEN_BY_COUNT]);
 }
 
-/* The module counts by call site, and one function may have several. */
-static void parse_cause(struct report *report, const struct nlattr *nest)
+static void parse_cause(struct report_cause *cause, const struct nlattr *nest)
 {
 	struct attrs a = attrs_in(nest);
-	struct report_cause cause = {
-		.count = attr_u64(a.at[PKTDIFF_A_CAUSE_COUNT]),
-	};
 
-	attr_text(cause.name, sizeof(cause.name), a.at[PKTDIFF_A_CAUSE_NAME]);
-	attr_text(cause.location, sizeof(cause.location),
+	cause->count = attr_u64(a.at[PKTDIFF_A_CAUSE_COUNT]);
+	attr_text(cause->name, sizeof(cause->name), a.at[PKTDIFF_A_CAUSE_NAME]);
+	attr_text(cause->location, sizeof(cause->location),
 		  a.at[PKTDIFF_A_CAUSE_LOCATION]);
-	for (size_t i = 0; i < report->num_causes; i++) {
-		struct report_cause *known = &report->causes[i];
-
-		if (!strcmp(known->name, cause.name) &&
-		    !strcmp(known->location, cause.location)) {
-			known->count += cause.count;
-			return;
-		}
-	}
-	*report_add_cause(report) = cause;
 }
 
 int monitor_parse(void *ctx, const struct nlmsghdr *nlh)
@@ -221,7 +207,7 @@ int monitor_parse(void *ctx, const struct nlmsghdr *nlh)
 			parse_seen_by(mon->report->tally, attr);
 			break;
 		case PKTDIFF_A_CAUSE:
-			parse_cause(mon->report, attr);
+			parse_cause(report_add_cause(mon->report), attr);
 			break;
 		default:
 			break;
