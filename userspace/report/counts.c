@@ -157,6 +157,13 @@ static void text_timeline(struct page *page, const struct answer *answer)
 	free(line);
 }
 
+static char *source_name(const struct answer *answer, u32 stream)
+{
+	if (stream == STREAM_UNMATCHED)
+		return xstrdup("");
+	return escape_terminal(answer->report->source[stream].name);
+}
+
 static void text_freq(struct page *page, const struct answer *answer)
 {
 	const struct slice *all = answer->slices;
@@ -167,10 +174,7 @@ static void text_freq(struct page *page, const struct answer *answer)
 	page_line(page, "  %-9s %12s  %s", "stream", "packets", "range");
 	for_each_stream(stream, answer) {
 		const struct pd_count *count = &all->counts[stream];
-		char *name = escape_terminal(
-			stream == STREAM_UNMATCHED ?
-				"" :
-				answer->report->source[stream].name);
+		char *name = source_name(answer, stream);
 
 		page_line(page, "  %-9s %12s  %-20s %s", stream_name(stream).s,
 			  format_estimate(answer, stream, count).s,
@@ -183,12 +187,20 @@ static void text_top(struct page *page, const struct answer *answer)
 {
 	const struct pd_top *top = &answer->slices->top;
 	u32 stream = __ffs(answer->streams);
+	struct word total = format_estimate(answer, stream, &top->packets);
+	char *name = source_name(answer, stream);
 	int width = 5;
 
-	page_wrap(page, NULL, "Heaviest flows of %s, among %s packets (%s)",
-		  stream_name(stream).s,
-		  format_estimate(answer, stream, &top->packets).s,
-		  format_range(&top->packets).s);
+	if (stream == STREAM_UNMATCHED)
+		page_wrap(page, NULL,
+			  "Heaviest flows among %s unmatched packets (%s)",
+			  total.s, format_range(&top->packets).s);
+	else
+		page_wrap(page, NULL,
+			  "Heaviest flows among %s packets (%s) on %c = %s",
+			  total.s, format_range(&top->packets).s,
+			  report_label(stream), name);
+	free(name);
 	page_line(page, "%s", format_span(&answer->slices->span).s);
 	for (u32 i = 0; i < top->len; i++)
 		width = max(width,
