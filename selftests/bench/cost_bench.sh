@@ -253,7 +253,8 @@ row_untapped()
 	line "on an untapped interface" "$cost" "no module" "" "" \
 		"120 $(judge "$cost" -le 120)"
 
-	# Timer ticks blur the figure by an instruction or two.
+	# Let the monitor's memory be freed. Timer ticks blur the figure a little.
+	pause 5
 	measure generate
 	cost=$(added)
 	line "with no monitor" "$cost" "no module" "" "" \
