@@ -146,6 +146,8 @@ big_tcp()
 {
 	gso_to_gro
 	at client ip link set eth0 gso_max_size 185000
+	# 6.1 counts that header against the MTU when it forwards.
+	ip link set eth1 mtu $((MTU + 8))
 	rule ingress:eth0 huge "meta length > 65575"
 	at client ip -6 route change default via 2001:db8:c::1 initcwnd 200
 	at server ip -6 route change default via 2001:db8:5::1 initrwnd 200

@@ -105,8 +105,7 @@ dead_link()
 	send frames switch eth0 count=60000
 	stat_is m memory_bytes = "$memory"
 	stop
-	expect status = 1 A.seen = 60000 A.matched = 0 \
-		A.unmatched -gt "${report[A.unverified]}"
+	expect status = 1 A.seen = 60000 A.matched = 0 A.unverified -lt 6000
 	expect_jq '.loss_rate.estimate > 0.95'
 }
 

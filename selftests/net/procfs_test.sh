@@ -9,8 +9,8 @@ PROC=/proc/net/pktdiff
 # has FILE REGEX: some line of a monitor's file matches, spaces squeezed.
 has()
 {
-	tr -s ' ' <"$PROC/$1" | grep -Eq "$2" ||
-		fail "no '$2' in: $(<"$PROC/$1")"
+	tr -s ' ' <"$PROC/$1" | grep -E "$2" >/dev/null ||
+		fail "no '$2' in: $(head -n 40 "$PROC/$1")"
 }
 
 modes()
