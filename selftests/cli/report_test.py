@@ -101,7 +101,8 @@ def test_eight_sources_name_each_hop():
                                        range(10 * hop, 11 * hop))))
     files = save(*sources)
     report = document("diff", *files)
-    assert [hop["missing"] for hop in report["hops"]] == [*range(1, 8)] + [0] * 7
+    hops = [hop["missing"] for hop in report["hops"]]
+    assert hops == [*range(1, 8)] + [0] * 7
     words = " ".join(" ".join(text(*files)).split())
     for part in ["28 of 100 packets", "on A - 1 3 6 10 15 21 28", "G -> H 7"]:
         assert part in words, (part, words)
@@ -158,8 +159,10 @@ def test_real_loss_gets_no_hint():
                  (OUT, forward(OUT[::2])),
                  (many, forward(random.Random(1).sample(many, 1000))),
                  (OUT + TCP, BACK + forward(TCP)),
-                 (without(OUT, range(0, 100, 3)), without(OUT, range(1, 100, 3)))]:
-        assert document("diff", "--whole", *save(a, b), status=(1,))["notes"] == []
+                 (without(OUT, range(0, 100, 3)),
+                  without(OUT, range(1, 100, 3)))]:
+        report = document("diff", "--whole", *save(a, b), status=(1,))
+        assert report["notes"] == []
 
 
 def test_a_vlan_filter_is_explained():

@@ -27,12 +27,12 @@ def options_in(text):
 
 def complete(*words):
     """What bash offers for the last of words."""
-    script = f""". /usr/share/bash-completion/bash_completion
+    script = """. /usr/share/bash-completion/bash_completion
         . "$0"
         COMP_WORDS=("$@") COMP_CWORD=$(($# - 1)) COMP_LINE=$*
-        COMP_POINT=${{#COMP_LINE}}
+        COMP_POINT=${#COMP_LINE}
         _pktdiff "$1"
-        echo "${{COMPREPLY[*]}}" """
+        echo "${COMPREPLY[*]}" """
     return set(subprocess.check_output(
         ["bash", "-c", script, f"{CLI}/pktdiff.bash", PKTDIFF, *words],
         text=True).split())
