@@ -21,7 +21,6 @@ aim_at_modules()
 		echo 0 >"$kind/verbose"
 	done
 	echo N >"${KINDS[1]}/ignore-gfp-highmem"
-	echo 0 >"${KINDS[1]}/min-order"
 }
 
 # fail_nth N COMMAND...: succeeds if it made that many. Sets status.
@@ -42,21 +41,36 @@ fail_nth()
 	return 1
 }
 
-# each_allocation AFTERWARDS COMMAND...: some failures are survivable.
-each_allocation()
+# walk GROWTH AFTERWARDS COMMAND...: fail one allocation after another, in steps
+# that grow by GROWTH per cent. Some failures are survivable. Sets failures.
+walk()
 {
-	local nth=1 failures=0
+	local nth=1 tried=0
 
-	while fail_nth $nth "${@:2}"; do
+	failures=0
+	while fail_nth $nth "${@:3}"; do
 		echo "allocation $nth: status $status: $(<err)"
 		[ "$status" = 0 ] || failures=$((failures + 1))
-		$1
-		nth=$((nth + 1))
+		$2
+		nth=$((nth + 1 + nth * $1 / 100)) tried=$((tried + 1))
 	done
 	check "status with no fault" "$status" = 0
-	$1
-	echo "# ${*:2:2}: $((nth - 1)) allocations, $failures of them fatal"
+	$2
+	echo "# ${*:3:2}: $tried faults, $failures of them fatal"
+}
+
+# each_allocation AFTERWARDS COMMAND...: vmalloc() begins with a slab allocation,
+# so those reach every call. Its pages are thousands, and are only sampled.
+each_allocation()
+{
+	echo N >"${KINDS[0]}/cache-filter"
+	echo 99 >"${KINDS[1]}/min-order"
+	walk 0 "$@"
 	check "failures" $failures -gt 0
+
+	echo Y >"${KINDS[0]}/cache-filter"
+	echo 0 >"${KINDS[1]}/min-order"
+	walk 50 "$@"
 }
 
 is_clean_error()
@@ -130,7 +144,6 @@ loading()
 	still_works
 }
 
-# A default monitor has too many pages to fail each, so this fails slabs alone.
 loading_with_sources()
 {
 	defer modprobe pktdiff
@@ -138,7 +151,6 @@ loading_with_sources()
 	nsenter -t 1 -n ip link add fault0 type veth peer fault1
 	defer nsenter -t 1 -n ip link delete fault0
 	aim_at_modules
-	echo 99 >"${KINDS[1]}/min-order"
 	each_allocation after_load insmod "$(modinfo -n pktdiff)" \
 		sources=fault0,fault1
 }
