@@ -107,7 +107,7 @@ whole_frames()
 dedup()
 {
 	mirror
-	start_each plain "dedup --dedup ${MAX_DELAY_MS}ms" -- eth0:in eth1:in
+	start_each plain "dedup --dedup 1s" -- eth0:in eth1:in
 	send "${A[@]}" copies=2 + "${B[@]}" omit=10
 	stop plain
 	expect_exact 110 0

@@ -31,6 +31,8 @@ fail_nth()
 	for kind in "${KINDS[@]}"; do
 		echo 1 >"$kind/times"
 	done
+	# So that the console tells which fault led to a report.
+	echo "<4>failing allocation $1 of ${*:2:2}" >/dev/kmsg
 	status=0
 	(echo "$1" >/proc/self/fail-nth && exec "${@:2}") >out 2>err ||
 		status=$?
