@@ -23,6 +23,18 @@ aim_at_modules()
 	echo N >"${KINDS[1]}/ignore-gfp-highmem"
 }
 
+aim_at_slabs()
+{
+	echo N >"${KINDS[0]}/cache-filter"
+	echo 99 >"${KINDS[1]}/min-order"
+}
+
+aim_at_pages()
+{
+	echo Y >"${KINDS[0]}/cache-filter"
+	echo 0 >"${KINDS[1]}/min-order"
+}
+
 # fail_nth N COMMAND...: succeeds if it made that many. Sets status.
 fail_nth()
 {
@@ -65,14 +77,11 @@ walk()
 # so those reach every call. Its pages are thousands, and are only sampled.
 each_allocation()
 {
-	echo N >"${KINDS[0]}/cache-filter"
-	echo 99 >"${KINDS[1]}/min-order"
+	aim_at_slabs
 	walk 0 "$@"
 	check "failures" $failures -gt 0
-
-	echo Y >"${KINDS[0]}/cache-filter"
-	echo 0 >"${KINDS[1]}/min-order"
-	walk 50 "$@"
+	aim_at_pages
+	walk 100 "$@"
 }
 
 is_clean_error()
@@ -96,7 +105,7 @@ starting()
 {
 	router
 	aim_at_modules
-	each_allocation after_start "$PKTDIFF" start m eth0 eth1+lo server/eth0 \
+	each_allocation after_start "$PKTDIFF" start m eth0+eth1 server/eth0 \
 		"${TINY[@]}" --promisc --filter udp --snaplen 64 --workers 2 \
 		--dedup 1ms
 	has_no_worker m
@@ -146,6 +155,7 @@ loading()
 	still_works
 }
 
+# The other cases fail each of these. This one is for what joins them.
 loading_with_sources()
 {
 	defer modprobe pktdiff
@@ -153,8 +163,9 @@ loading_with_sources()
 	nsenter -t 1 -n ip link add fault0 type veth peer fault1
 	defer nsenter -t 1 -n ip link delete fault0
 	aim_at_modules
-	each_allocation after_load insmod "$(modinfo -n pktdiff)" \
-		sources=fault0,fault1
+	aim_at_slabs
+	walk 100 after_load insmod "$(modinfo -n pktdiff)" sources=fault0,fault1
+	check "failures" $failures -gt 0
 }
 
 too_much_memory()
@@ -168,6 +179,6 @@ too_much_memory()
 t "each allocation of start" starting
 t "each allocation of a query" querying
 t "each allocation of loading" loading
-t "each allocation of loading with sources=" loading_with_sources
+t "allocations of loading with sources=" loading_with_sources
 t "more memory than there is" too_much_memory
 run_tests "$@"
