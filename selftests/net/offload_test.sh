@@ -146,6 +146,8 @@ big_tcp()
 {
 	gso_to_gro
 	at client ip link set eth0 gso_max_size 185000
+	# Or TCP would size its aggregates by the machine's speed.
+	at client set_sysctl net/ipv4/tcp_min_tso_segs=100
 	# 6.1 counts that header against the MTU when it forwards.
 	ip link set eth1 mtu $((MTU + 8))
 	rule ingress:eth0 huge "meta length > 65575"

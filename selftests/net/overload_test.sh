@@ -113,11 +113,14 @@ dead_link()
 flood_and_small_flow()
 {
 	local small=(udp client server "${SERVER[4]}" sport=53 dport=53 gap=5000)
+	local table=4096
 
+	# This kernel sends too slowly to fill that.
+	[ "${PKTDIFF_GUEST:-}" != debug ] || table=512
 	router
 	rule forward small "udp dport 53 numgen inc mod 100 { 10-16 }" drop
 	rule forward half "udp dport 5001 numgen inc mod 2 == 0" drop
-	start eth0 eth1 --table 4096 --window 65536 --epsilon 1/256
+	start eth0 eth1 --table $table --window 65536 --epsilon 1/256
 	stream udp client server "${SERVER[4]}" segs=8 size=64
 	poll stat_is m shed_heavy -gt 1
 	poll stat_is m A.matched -gt 6000
