@@ -74,7 +74,7 @@ walk()
 }
 
 # each_allocation AFTERWARDS COMMAND...: vmalloc() begins with a slab allocation,
-# so those reach every call. Its pages are thousands, and are only sampled.
+# so those reach every call. Page allocations are only sampled.
 each_allocation()
 {
 	aim_at_slabs
