@@ -55,6 +55,8 @@ underlay()
 # tunnel TYPE4 TYPE6: TCP crosses in aggregates, where the device allows.
 tunnel()
 {
+	# A tunnel that numbers its packets drops those that two CPUs reorder.
+	[[ $* != *seq* ]] || taskset -pc 0 $$ >/dev/null
 	underlay 2
 	rule forward lost "meta l4proto udp $EVERY_10TH" drop
 	start_as all eth0 eth1 --decap &
