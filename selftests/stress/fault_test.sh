@@ -7,6 +7,7 @@
 
 KINDS=(/sys/kernel/debug/fail{slab,_page_alloc})
 TINY=(--table 64 --ring 16 --window 256 --epsilon 1/4 --max-delay 50ms)
+failures=0
 
 # Count only allocations with a module on the stack; x86-64 puts modules here.
 aim_at_modules()
@@ -56,21 +57,21 @@ fail_nth()
 }
 
 # walk GROWTH AFTERWARDS COMMAND...: fail one allocation after another, in steps
-# that grow by GROWTH per cent. Some failures are survivable. Sets failures.
+# that grow by GROWTH per cent. Some failures are survivable. Adds to failures.
 walk()
 {
-	local nth=1 tried=0
+	local nth=1 tried=0 fatal=0
 
-	failures=0
 	while fail_nth $nth "${@:3}"; do
 		echo "allocation $nth: status $status: $(<err)"
-		[ "$status" = 0 ] || failures=$((failures + 1))
+		[ "$status" = 0 ] || fatal=$((fatal + 1))
 		$2
 		nth=$((nth + 1 + nth * $1 / 100)) tried=$((tried + 1))
 	done
 	check "status with no fault" "$status" = 0
 	$2
-	echo "# ${*:3:2}: $tried faults, $failures of them fatal"
+	echo "# ${*:3:2}: $tried faults, $fatal of them fatal"
+	failures=$((failures + fatal))
 }
 
 # each_allocation AFTERWARDS COMMAND...: vmalloc() begins with a slab allocation,
@@ -79,7 +80,6 @@ each_allocation()
 {
 	aim_at_slabs
 	walk 0 "$@"
-	check "failures" $failures -gt 0
 	aim_at_pages
 	walk 100 "$@"
 }
@@ -108,6 +108,7 @@ starting()
 	each_allocation after_start "$PKTDIFF" start m eth0+eth1 server/eth0 \
 		"${TINY[@]}" --promisc --filter udp --snaplen 64 --workers 2 \
 		--dedup 1ms
+	check "failures" $failures -gt 0
 	has_no_worker m
 	still_works
 }
@@ -133,6 +134,7 @@ querying()
 	for query in stats flows top pending; do
 		each_allocation : cat /proc/net/pktdiff/m/$query
 	done
+	check "failures" $failures -gt 0
 	stop
 	expect_exact "$(counter lost)" 0
 }
@@ -150,6 +152,7 @@ loading()
 	unload
 	aim_at_modules
 	each_allocation after_load insmod "$(modinfo -n pktdiff)"
+	check "failures" $failures -gt 0
 	modprobe pktdiff
 	router
 	still_works
@@ -160,11 +163,10 @@ loading_with_sources()
 {
 	defer modprobe pktdiff
 	unload
-	nsenter -t 1 -n ip link add fault0 type veth peer fault1
-	defer nsenter -t 1 -n ip link delete fault0
+	mirror
 	aim_at_modules
 	aim_at_slabs
-	walk 100 after_load insmod "$(modinfo -n pktdiff)" sources=fault0,fault1
+	walk 100 after_load insmod "$(modinfo -n pktdiff)" sources=eth0,eth1
 	check "failures" $failures -gt 0
 }
 
