@@ -11,7 +11,7 @@
 #include "report/error.h"
 
 struct outcome {
-	u64 offset, frames, packets, sum;
+	u64 offset, frames, packets, sum, times, retimed;
 	bool failed;
 };
 
@@ -26,8 +26,10 @@ static size_t parse_piece(struct parser *parser, const u8 *data, size_t size,
 	assert(taken <= size);
 	assert(taken || parser->error || parser->need > size);
 	chunk_digest(&chunk, &rules);
-	for (u32 i = 0; i < chunk.count; i++)
-		outcome->sum += chunk.items[i].rec.fp ^ chunk.items[i].rec.time;
+	for (u32 i = 0; i < chunk.count; i++) {
+		outcome->sum += chunk.items[i].rec.fp;
+		outcome->times += chunk.items[i].rec.time;
+	}
 	outcome->packets += chunk.count;
 	free(chunk.items);
 	free(copy);
@@ -52,6 +54,7 @@ static struct outcome parse_file(const u8 *data, size_t size, bool piecemeal)
 	}
 	outcome.offset = parser.offset;
 	outcome.frames = parser.frames;
+	outcome.retimed = parser.retimed;
 	outcome.failed = parser.error;
 	free(parser_list(&parser));
 	parser_uninit(&parser);
@@ -66,5 +69,8 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	assert(whole.offset == pieces.offset && whole.failed == pieces.failed);
 	assert(whole.frames == pieces.frames && whole.sum == pieces.sum);
 	assert(whole.packets == pieces.packets);
+	assert(whole.retimed == pieces.retimed);
+	/* A wild time in an earlier chunk is for the reader to mend. */
+	assert(whole.retimed || whole.times == pieces.times);
 	return 0;
 }
