@@ -181,6 +181,15 @@ boot()
 	return $status
 }
 
+# nf_tables walks RCU lists under its own mutex, and does not tell lockdep so.
+excuse_nftables()
+{
+	local place='net/netfilter/(nf_tables|nft_)[a-z_]*\.c:[0-9]+ RCU-list'
+
+	sed -i -zE "s,WARNING: (suspicious RCU usage([^\n]*\n){3}[^\n]*$place),\1,g" \
+		"$work/console"
+}
+
 # give_up STATUS REASON
 give_up()
 {
@@ -219,6 +228,7 @@ make_initramfs
 
 status=0
 boot || status=$?
+excuse_nftables
 case $status in
 0) ;;
 124 | 137) give_up 124 "the guest ran past its $limit s" ;;
