@@ -41,6 +41,7 @@ static void believe_probe(struct run *run, u32 source)
 {
 	const struct probe_clock *probed = &run->probed[source];
 	struct clock *clock = &run->clocks.clock[source];
+	s64 size = llabs(probed->offset);
 
 	if (probed->unrelated) {
 		run->coverage.unrelated |= BIT(source);
@@ -50,7 +51,7 @@ static void believe_probe(struct run *run, u32 source)
 	} else {
 		/* Drift is left alone until it threatens to pass for loss. */
 		clock->tolerance = max_t(s64, run->config.max_delay * 9 / 10,
-					 llabs(probed->offset) * 101 / 100);
+					 size + size / 100);
 		clock->follow = true;
 	}
 }
