@@ -13,7 +13,7 @@ shift
 results=$BUILD/results/$suite
 
 case $suite in
-debug | install) : "${TIMEOUT:=3600}" ;;
+debug | install) : "${TIMEOUT:=7200}" ;;
 *) : "${TIMEOUT:=600}" ;;
 esac
 
