@@ -71,6 +71,8 @@ def test_link_types():
         (9, lambda p: ppp[is_v6(p)][1:] + p),
         (50, lambda p: b"\xff\x03" + ppp[is_v6(p)] + p),
         (204, lambda p: b"\x01\xff\x03" + ppp[is_v6(p)] + p),
+        (51, lambda p: pack("!BBHH", 0x11, 0, 1, len(p) + 2) + ppp[is_v6(p)]
+         + p),
         (104, lambda p: pack("!BBH", 0x0f, 0, ethertype(p)) + p),
         (1, lambda p: with_fcs(ether(p))),
     ]
