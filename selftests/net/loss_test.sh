@@ -186,8 +186,21 @@ mid_stream()
 	poll stat_is m B.matched -ge 200
 	stop
 	end_stream
-	expect_exact 0 0
 	check "packets in all" "$sent" -gt "${report[A.seen]}"
+}
+
+among_distinct()
+{
+	mid_stream
+	expect_exact 0 0
+}
+
+# If the delay wavers, a copy at the edge may have its partner beyond it.
+among_identical()
+{
+	mid_stream same=1 df=1
+	expect AB.missing = 0 BA.missing = 0 status != 1
+	expect_all unmatched = 0 pending = 0 matched -ge 100 unverified -le 50
 }
 
 # The command's first act and its last are to lose a packet.
@@ -217,7 +230,7 @@ t "frames that bypass the qdisc" qdisc_bypass
 t "a tun device, with no link header" tun
 t "sources in other namespaces, by name and by PID" other_namespaces
 t "several monitors, with filters" several_monitors
-t "start and stop in the middle of a stream" mid_stream
-t "start and stop among identical packets" mid_stream same=1 df=1
+t "start and stop in the middle of a stream" among_distinct
+t "start and stop among identical packets" among_identical
 t "a loss right after start, and one right before stop" loss_at_the_edges
 run_tests "$@"
