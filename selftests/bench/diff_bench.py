@@ -48,13 +48,13 @@ class Case:
         return bytearray(formats.pcap_record(
             0, packets.ether(packets.ip(proto, body))))
 
-    def write(self) -> int:
-        """Make the files a and b, and return how many packets b lacks."""
+    def write(self, first: str, second: str) -> int:
+        """Make two files, and return how many packets the second lacks."""
         rng = random.Random(1)
         shapes = [self.template(flow, self.sizes[flow % len(self.sizes)])
                   for flow in range(self.flows)]
         lost = 0
-        with open("a", "wb") as a, open("b", "wb") as b:
+        with open(first, "wb") as a, open(second, "wb") as b:
             a.write(formats.pcap_header())
             b.write(formats.pcap_header())
             for i, shape in enumerate(rng.choices(shapes, k=self.count)):
@@ -94,56 +94,72 @@ def measure(commands: list[list[str]]) -> Cost:
                 int(done.stderr.split()[-1]) / 1024)
 
 
-def race(case: Case) -> dict[str, Cost]:
-    lost = case.write()
+def prepare(case: Case) -> tuple[str, str]:
+    """Write the case's two files, and check pktdiff's answer for them."""
+    files = (f"{case.name}.a", f"{case.name}.b")
+    lost = case.write(*files)
     os.sync()
     report = json.loads(subprocess.run(
-        [PKTDIFF, "diff", "a", "b", "--json"], capture_output=True).stdout)
+        [PKTDIFF, "diff", *files, "--json"], capture_output=True).stdout)
     missing = [pair["missing"] for pair in report["pairs"]]
     assert missing == [lost, 0], f"{case.name}: {missing}, not {lost}"
+    return files
 
-    rivals = {
-        "pktdiff": [[PKTDIFF, "diff", "a", "b"]],
-        "tcpdump": [["tcpdump", "-r", name, "-w", "/dev/null"]
-                    for name in "ab"],
-    }
-    if not case.routed:
-        rivals["tracediff"] = [["tracediff", "pcapfile:a", "pcapfile:b"]]
-    runs = [{name: measure(commands) for name, commands in rivals.items()}
+
+def race(rivals: dict[str, list[list[str]]]) -> list[Cost]:
+    """In turns, so that a noisy machine slows all alike."""
+    runs = [[measure(commands) for commands in rivals.values()]
             for _ in range(RUNS)]
-    best = {name: min((run[name] for run in runs), key=lambda c: c.wall)
-            for name in rivals}
-    for name, cost in best.items():
-        print(f"{case.name:<28} {name:<10} {cost.wall:7.3f} s "
-              f"{cost.cpu:6.2f} s CPU {cost.mib:6.1f} MiB", flush=True)
+    best = [min(costs, key=lambda c: c.wall) for costs in zip(*runs)]
+    for name, cost in zip(rivals, best):
+        print(f"{name:<32} {cost.wall:7.3f} s {cost.cpu:6.2f} s CPU "
+              f"{cost.mib:6.1f} MiB", flush=True)
+    for path in Path().iterdir():
+        path.unlink()
     return best
 
 
+def beside_tools(case: Case) -> list[Cost]:
+    files = prepare(case)
+    rivals = {
+        case.name: [[PKTDIFF, "diff", *files]],
+        "  tcpdump": [["tcpdump", "-r", name, "-w", "/dev/null"]
+                      for name in files],
+    }
+    if not case.routed:
+        rivals["  tracediff"] = [
+            ["tracediff", *(f"pcapfile:{name}" for name in files)]]
+    return race(rivals)
+
+
+def beside_itself(*cases: Case) -> list[Cost]:
+    return race({case.name: [[PKTDIFF, "diff", *prepare(case)]]
+                 for case in cases})
+
+
 def main() -> None:
-    base = race(Case("128 bytes"))
-    mixed = race(Case("IMIX", sizes=IMIX))
-    bridged = race(Case("128 bytes, identical frames", routed=False))
-    tenth = race(Case("a tenth of the packets", PACKETS // 10))["pktdiff"]
-    flows = race(Case("10 times the flows", flows=10000))["pktdiff"]
-    slow = race(Case("1,000 pending", delay=1000 * GAP))["pktdiff"]
-    slower = race(Case("10,000 pending", delay=10000 * GAP))["pktdiff"]
-    ours = base["pktdiff"]
+    small, small_copy = beside_tools(Case("128 bytes"))
+    mixed, mixed_copy = beside_tools(Case("IMIX", sizes=IMIX))
+    same, _, lockstep = beside_tools(Case("identical frames", routed=False))
+    base, tenth, flows = beside_itself(
+        Case("1,000 flows"), Case("a tenth of the packets", PACKETS // 10),
+        Case("10,000 flows", flows=10000))
+    slow, slower = beside_itself(Case("1,000 pending", delay=1000 * GAP),
+                                 Case("10,000 pending", delay=10000 * GAP))
 
     print(f"\n{PACKETS} packets a file")
     for what, figure, target in (
-        ("time / tcpdump's, 128 bytes",
-         ours.wall / base["tcpdump"].wall, "at most 1.0"),
-        ("time / tcpdump's, IMIX",
-         mixed["pktdiff"].wall / mixed["tcpdump"].wall, "at most 1.0"),
-        ("time / tracediff's",
-         bridged["pktdiff"].wall / bridged["tracediff"].wall, "at most 1.5"),
-        ("time at 10 times the flows", flows.wall / ours.wall, "at most 1.3"),
+        ("time / tcpdump's, 128 bytes", small.wall / small_copy.wall,
+         "at most 1.0"),
+        ("time / tcpdump's, IMIX", mixed.wall / mixed_copy.wall,
+         "at most 1.0"),
+        ("time / tracediff's", same.wall / lockstep.wall, "at most 1.5"),
+        ("time at 10 times the flows", flows.wall / base.wall, "at most 1.3"),
         ("time at 10 times the pending", slower.wall / slow.wall,
          "at most 1.3"),
-        ("time at 10 times the packets", ours.wall / tenth.wall, "about 10"),
-        ("memory at 10 times the packets", ours.mib / tenth.mib, "about 1"),
-        ("peak MiB", max(cost.mib for cost in
-                         (ours, mixed["pktdiff"], flows, slower)),
+        ("time at 10 times the packets", base.wall / tenth.wall, "about 10"),
+        ("memory at 10 times the packets", base.mib / tenth.mib, "about 1"),
+        ("peak MiB", max(cost.mib for cost in (base, mixed, flows, slower)),
          "under 128"),
     ):
         print(f"{what:<32} {figure:7.2f}   target: {target}")
