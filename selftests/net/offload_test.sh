@@ -141,9 +141,17 @@ udp_gro()
 	expect B.unmatched = 0 C.unmatched = 0
 }
 
+# Large bursts can overrun a veth's queue, and that is loss too.
+overrun()
+{
+	echo $(($(tx_dropped eth1) + $(at r2 tx_dropped eth1)))
+}
+
 # Above 64 KB the length field is 0, and IPv6 has a header that no segment has.
 big_tcp()
 {
+	local refused
+
 	gso_to_gro
 	at client ip link set eth0 gso_max_size 185000
 	# Or TCP would size its aggregates by the machine's speed.
@@ -156,10 +164,13 @@ big_tcp()
 	start eth0 r2/eth1
 	at r2 nft flush chain inet t forward_chain
 	at r2 rule forward lost "iif eth0 numgen inc mod 500 == 499" drop
+	refused=$(overrun)
 	send tcp client server "${SERVER[6]}" count=6 chunk=500000
 	stop
 	check "aggregates above 64 KB" "$(counter huge)" != none
-	expect_exact "$(at r2 counter lost)" 0
+	refused=$(($(overrun) - refused))
+	echo "veth refused $refused"
+	expect_exact $(($(at r2 counter lost) + refused)) 0
 }
 
 t "aggregates on both sides" on_both_sides

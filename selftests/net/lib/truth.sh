@@ -105,6 +105,13 @@ end_captures()
 	capturers=() captures=()
 }
 
+# tx_dropped DEVICE: what its driver refused, which may be 0.
+tx_dropped()
+{
+	[[ $("${via[@]}" ip -j -s link show "$1") =~ \"tx\":[^}]*\"dropped\":([0-9]+) ]]
+	echo "${BASH_REMATCH[1]}"
+}
+
 # promiscuity DEVICE
 promiscuity()
 {
