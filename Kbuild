@@ -13,7 +13,7 @@ ifeq ($(call pd_declares,DEFINE_DROP_REASON,net/dropreason*.h),)
 $(error pktdiff needs Linux 6.1 or later, and this is $(KERNELRELEASE))
 endif
 pd_lacking := $(strip $(foreach option, \
-	INET NETFILTER_INGRESS NETFILTER_EGRESS PROC_FS TRACEPOINTS, \
+	GLOB INET NETFILTER_INGRESS NETFILTER_EGRESS PROC_FS TRACEPOINTS, \
 	$(if $(CONFIG_$(option)),,CONFIG_$(option))))
 ifneq ($(pd_lacking),)
 $(error pktdiff needs $(pd_lacking), which Linux $(KERNELRELEASE) was built without)

@@ -37,7 +37,7 @@ u64 pd_queues_size(const struct pd_engine *engine)
 {
 	u64 size = 0;
 
-	for (u32 s = 0; s <= engine->sources; s++)
+	for (u32 s = 0; s < pd_queue_count(engine); s++)
 		size += sizeof(struct pd_cpu_queue) + slots_size(engine, s);
 	return size * num_possible_cpus();
 }
@@ -69,7 +69,7 @@ int pd_queues_init(struct pd_engine *engine)
 	struct pd_cpu_queue *queue;
 	int cpu;
 
-	for (u32 s = 0; s <= engine->sources; s++) {
+	for (u32 s = 0; s < pd_queue_count(engine); s++) {
 		engine->queues[s] =
 			alloc_percpu_gfp(struct pd_cpu_queue, PD_GFP);
 		if (!engine->queues[s])
@@ -87,7 +87,7 @@ void pd_queues_uninit(struct pd_engine *engine)
 	struct pd_cpu_queue *queue;
 	int cpu;
 
-	for (u32 s = 0; s <= engine->sources && engine->queues[s]; s++) {
+	for (u32 s = 0; s < pd_queue_count(engine) && engine->queues[s]; s++) {
 		pd_for_each_queue(queue, engine, s, cpu)
 			pd_free(queue->ring.slots);
 		free_percpu(engine->queues[s]);
@@ -345,8 +345,8 @@ void pd_queue_stage_fates(struct pd_cpu_queue *queue,
 			  const struct pd_record *base)
 {
 	struct pd_ring *ring = &queue->ring;
-	bool local = base->flags & PD_REC_LOCAL;
-	u32 limit = local ? ring->size : ring->size - ring->size / 4;
+	bool needed = base->flags & PD_REC_LOCAL || base->unseen;
+	u32 limit = needed ? ring->size : ring->size - ring->size / 4;
 
 	for (u32 i = 0; i < pd_packet_segments(pkt); i++) {
 		bool room = pd_ring_below(ring, limit);
@@ -358,9 +358,13 @@ void pd_queue_stage_fates(struct pd_cpu_queue *queue,
 		rec->cause = base->cause;
 		if (pd_sampler_skips(queue->sampler, rec))
 			continue;
-		if (room)
+		if (room) {
 			pd_ring_stage(ring);
-		else
-			pd_set_lose(queue->engine->set, rec);
+			continue;
+		}
+		pd_set_lose(queue->engine->set, rec);
+		if (rec->unseen)
+			local64_add(rec->packets,
+				    &queue->count[PD_CNT_OVERFLOW]);
 	}
 }

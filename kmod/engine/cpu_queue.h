@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * One CPU's ring for one source, with the counters of what was put in it or kept
- * out. Each CPU has one queue more, for fate events: drops and local deliveries.
+ * out. Each CPU has PD_FATE_QUEUES more, for fate events.
  *
- * Only that CPU produces, with bottom halves off, or for fate events interrupts.
+ * Only that CPU produces, with bottom halves off, or for PD_QUEUE_ENDS interrupts.
  * Under PREEMPT_RT such sections preempt each other, so there each step is taken
  * within pd_queue_lock(), and tasks' offers may end in any order.
  */
@@ -53,7 +53,7 @@ struct pd_cpu_queue {
 	u32 crowded; /* from this fill on, the room is kept for small flows */
 	u32 wake_mask;
 	u32 snaplen;
-	u8 source;
+	u8 source; /* of its records; for detours the producer sets it */
 
 	/* The worker's. */
 	u32 rate ____cacheline_aligned_in_smp;
@@ -64,16 +64,15 @@ struct pd_cpu_queue {
 	u32 mark;
 };
 
-/* Source @s on every CPU; engine->sources stands for the fate events. */
+/* Source @s on every CPU; those from engine->sources on hold fate events. */
 #define pd_for_each_queue(queue, engine, s, cpu)                           \
 	for_each_possible_cpu(cpu)                                         \
 		for (queue = per_cpu_ptr((engine)->queues[s], cpu); queue; \
 		     queue = NULL)
 
-static inline struct pd_cpu_queue __percpu *
-pd_fate_queues(struct pd_engine *engine)
+static inline u32 pd_queue_count(const struct pd_engine *engine)
 {
-	return engine->queues[engine->sources];
+	return engine->sources + PD_FATE_QUEUES;
 }
 
 u64 pd_queues_size(const struct pd_engine *engine);

@@ -17,6 +17,13 @@
 /* Fail rather than wake the OOM killer; the refusal says why. */
 #define PD_GFP (GFP_KERNEL | __GFP_NOWARN | __GFP_RETRY_MAYFAIL)
 
+/* The queues that follow those of the sources. */
+enum {
+	PD_QUEUE_ENDS, /* drops and deliveries, from any context */
+	PD_QUEUE_DETOURS, /* transmissions on interfaces of no source */
+	PD_FATE_QUEUES,
+};
+
 struct pd_source {
 	struct mutex sketch_lock; /* guards sketch */
 	struct pd_sketch *sketch;
@@ -32,7 +39,7 @@ struct pd_engine {
 	struct pd_set *set;
 	u32 sources;
 	bool counting; /* not in the lead-in or the grace period */
-	struct pd_cpu_queue __percpu *queues[PD_MAX_SOURCES + 1];
+	struct pd_cpu_queue __percpu *queues[PD_MAX_SOURCES + PD_FATE_QUEUES];
 	struct pd_worker_pool *pool;
 
 	/* Bring the coverage up to date. False if verdicts must wait for that. */
@@ -44,7 +51,7 @@ struct pd_engine {
 	struct pd_source source[PD_MAX_SOURCES];
 };
 
-/* The caller then sets recheck, notify and params.same_host. */
+/* The caller then sets recheck, notify, and what params say of the host. */
 void pd_engine_init(struct pd_engine *engine, const struct pd_config *config,
 		    u32 sources);
 

@@ -23,6 +23,9 @@ struct pd_tally *pd_engine_tally(struct pd_engine *engine)
 	}
 	for (u32 s = 0; s < engine->sources; s++)
 		pd_queues_count(engine, s, sum->count[s]);
+	/* Drops that stood for their packets, and met a full ring. */
+	pd_queues_count(engine, engine->sources + PD_QUEUE_ENDS,
+			sum->count[PD_ENTERS]);
 	pd_tally_balance(sum);
 	return sum;
 }
@@ -60,6 +63,8 @@ void pd_engine_status(struct pd_engine *engine, struct pd_status *status)
 		.table_size = engine->config.table,
 		.ring_size = roundup_pow_of_two(engine->config.ring),
 		.workers = engine->pool->count,
+		.machine = engine->params.machine,
+		.recognised = pd_set_recognised(engine->set),
 		.shed_all = BIT(READ_ONCE(sampler->level[PD_CLASS_ALL])),
 		.shed_heavy = BIT(READ_ONCE(sampler->level[PD_CLASS_HEAVY])),
 		.shed_all_peak = BIT(READ_ONCE(sampler->peak[PD_CLASS_ALL])),

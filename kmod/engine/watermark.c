@@ -18,7 +18,7 @@ static void set_marks(struct pd_engine *engine)
 	struct pd_cpu_queue *queue;
 	int cpu;
 
-	for (u32 s = 0; s <= engine->sources; s++) {
+	for (u32 s = 0; s < pd_queue_count(engine); s++) {
 		pd_for_each_queue(queue, engine, s, cpu)
 			queue->mark = pd_ring_head(&queue->ring);
 	}
@@ -29,7 +29,7 @@ static bool marks_reached(struct pd_engine *engine)
 	struct pd_cpu_queue *queue;
 	int cpu;
 
-	for (u32 s = 0; s <= engine->sources; s++) {
+	for (u32 s = 0; s < pd_queue_count(engine); s++) {
 		pd_for_each_queue(queue, engine, s, cpu) {
 			u32 ahead = queue->mark - pd_ring_tail(&queue->ring);
 

@@ -154,10 +154,11 @@ static void adopt_queues(struct pd_worker *worker, u32 index, u32 workers)
 	u32 count = 0;
 	int cpu;
 
-	for (u32 s = 0; s <= engine->sources; s++) {
+	for (u32 s = 0; s < pd_queue_count(engine); s++) {
 		u32 position = 0;
 
-		worker->num_queues = count;
+		if (s == engine->sources)
+			worker->num_queues = count;
 		pd_for_each_queue(queue, engine, s, cpu) {
 			if (position++ % workers != index)
 				continue;
@@ -171,7 +172,7 @@ static void adopt_queues(struct pd_worker *worker, u32 index, u32 workers)
 int pd_worker_init(struct pd_worker *worker, u32 index, u32 count)
 {
 	u32 queues = DIV_ROUND_UP(num_possible_cpus(), count) *
-		     (worker->engine->sources + 1);
+		     pd_queue_count(worker->engine);
 
 	worker->matcher = pd_matcher_create(worker->engine->set);
 	worker->queues = pd_alloc(queues * sizeof(*worker->queues));

@@ -13,8 +13,12 @@
 #include "engine/worker_pool.h"
 #include "registry.h"
 #include "tap/attach.h"
+#include "tap/devices.h"
+#include "tap/members.h"
+#include "tap/recheck.h"
 
 #define GRACE_POLL_MS 5
+#define MAX_GRACE (10 * (u64)NSEC_PER_SEC)
 
 static unsigned long long origin;
 module_param(origin, ullong, 0444);
@@ -54,9 +58,11 @@ static int check_request(const struct pd_request *request,
 			"bad monitor name; use 1 to %d characters from A-Za-z0-9_-",
 			PD_NAME_SIZE - 1);
 	if (request->sources < 2 || request->sources > PD_MAX_SOURCES)
-		return pd_refuse(why, -EINVAL,
-				 "%u sources cannot be compared; give 2 to %d",
-				 request->sources, PD_MAX_SOURCES);
+		return pd_refuse(
+			why, -EINVAL,
+			"%u sources cannot be compared; give 2 to %d, or " PD_MACHINE
+			" alone",
+			request->sources, PD_MAX_SOURCES);
 	fault = pd_config_check(&request->config, buf, sizeof(buf));
 	if (!fault && request->filter)
 		fault = pd_filter_check(request->filter, request->filter_len);
@@ -64,7 +70,7 @@ static int check_request(const struct pd_request *request,
 		return pd_refuse(why, -EINVAL, "%s", fault);
 
 	rtnl_lock();
-	err = pd_taps_check(request, why);
+	err = pd_request_check(request, why);
 	rtnl_unlock();
 	return err;
 }
@@ -102,6 +108,14 @@ static bool recheck(struct pd_engine *engine)
 	return pd_taps_recheck(&mon->taps);
 }
 
+static void name_interface(void *ctx, u32 source, u32 ifindex,
+			   char name[PD_IFNAME_SIZE])
+{
+	struct pd_monitor *mon = container_of(ctx, typeof(*mon), engine);
+
+	pd_device_name(mon->taps.source[source].net, ifindex, name);
+}
+
 static struct pd_monitor *monitor_create(struct net *net,
 					 const struct pd_request *request)
 {
@@ -114,6 +128,8 @@ static struct pd_monitor *monitor_create(struct net *net,
 	pd_engine_init(engine, &request->config, request->sources);
 	engine->config.origin = engine->config.origin ?: origin;
 	engine->recheck = recheck;
+	engine->params.name = name_interface;
+	engine->params.machine = request->machine;
 	INIT_WORK(&engine->notify, monitor_ops->notify);
 
 	kref_init(&mon->ref);
@@ -123,12 +139,15 @@ static struct pd_monitor *monitor_create(struct net *net,
 	mon->owner = request->owner;
 	mon->notified = engine->config.origin;
 	mon->taps.engine = engine;
-	mon->taps.passive = true;
+	mon->taps.passive = !request->machine;
 	INIT_LIST_HEAD(&mon->taps.taps);
 	for (u32 s = 0; s < request->sources; s++) {
 		const struct pd_source_request *source = &request->source[s];
 
 		strscpy(mon->labels[s], source->label, PD_LABEL_SIZE);
+		/* A machine's own packets are compared like any others. */
+		if (request->machine)
+			continue;
 		if (source->directions & PD_DIR_OUT)
 			mon->taps.passive = engine->config.promisc;
 		for (u32 other = 0; other < request->sources; other++) {
@@ -193,10 +212,21 @@ static void stop_counting(struct pd_monitor *mon)
 	WRITE_ONCE(mon->stopped, ktime_get_ns());
 }
 
+/* Could more time still change a verdict? Packets that may be late get longer. */
+static bool is_in_grace(const struct pd_monitor *mon)
+{
+	const struct pd_set *set = mon->engine.set;
+	u64 end = mon->stopped + margin(mon), now = ktime_get_ns();
+
+	if (!mon->engine.config.max_wait)
+		return now <= end;
+	return now <= mon->stopped + MAX_GRACE &&
+	       pd_set_watermark(set) <= max(end, pd_set_waiting_until(set));
+}
+
 static void wait_out_grace(struct pd_monitor *mon)
 {
-	while (pd_engine_pending(&mon->engine) &&
-	       ktime_get_ns() <= mon->stopped + margin(mon)) {
+	while (pd_engine_pending(&mon->engine) && is_in_grace(mon)) {
 		pd_wake(&mon->engine.pool->workers[0].waker);
 		msleep(GRACE_POLL_MS);
 	}
@@ -267,12 +297,14 @@ static int launch(struct pd_monitor *mon, const struct pd_request *request,
 	return 0;
 }
 
-int pd_monitor_start(struct net *net, const struct pd_request *request,
+int pd_monitor_start(struct net *net, struct pd_request *request,
 		     struct pd_refusal *why)
 {
 	struct pd_monitor *mon;
-	int err = check_request(request, why);
+	int err;
 
+	pd_request_expand(request);
+	err = check_request(request, why);
 	if (err)
 		return err;
 	mon = monitor_create(net, request);

@@ -58,9 +58,10 @@ void pd_monitor_set_ops(const struct pd_monitor_ops *ops);
 
 /*
  * Returns once the lead-in is over. The caller has seen to it that each source
- * has a direction and 1 to PD_MAX_MEMBERS interfaces.
+ * has a direction and 1 to PD_MAX_MEMBERS members. The source PD_MACHINE becomes
+ * two in @request, which share the reference to its namespace.
  */
-int pd_monitor_start(struct net *net, const struct pd_request *request,
+int pd_monitor_start(struct net *net, struct pd_request *request,
 		     struct pd_refusal *why);
 
 /* Settle every verdict. The monitor stays listed and readable. Idempotent. */

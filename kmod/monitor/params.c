@@ -13,7 +13,7 @@ static unsigned int num_sources;
 module_param_array(sources, charp, &num_sources, 0444);
 MODULE_PARM_DESC(
 	sources,
-	"Start a monitor named default on IFACE[+IFACE...][:in|:out],...");
+	"Start a monitor named default on any, or on IFACE[+IFACE...][:in|:out],...");
 
 /* An interface's name cannot hold a colon. */
 static int __init parse_source(const char *text,
@@ -44,7 +44,7 @@ static int __init start_default(struct pd_request *request,
 	struct net *net = current->nsproxy->net_ns;
 
 	strscpy(request->name, "default", sizeof(request->name));
-	pd_config_defaults(&request->config);
+	pd_config_automatic(&request->config);
 	request->sources = num_sources;
 	for (u32 s = 0; s < num_sources; s++) {
 		request->source[s].net = net;

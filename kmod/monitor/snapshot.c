@@ -5,7 +5,7 @@
 
 #include "core/sketch/query.h"
 #include "snapshot.h"
-#include "tap/drops.h"
+#include "tap/reason.h"
 
 void pd_snapshot_log(struct pd_monitor *mon, struct pd_log_range *log)
 {
@@ -69,6 +69,17 @@ void pd_snapshot_causes(struct pd_monitor *mon, struct pd_cause_table *causes)
 	mutex_lock(&mon->engine.log_lock);
 	*causes = pd_set_loss_log(mon->engine.set)->causes;
 	mutex_unlock(&mon->engine.log_lock);
+}
+
+bool pd_snapshot_detour(struct pd_monitor *mon, u32 index,
+			struct pd_detour *detour)
+{
+	if (index == PD_DETOURS)
+		return false;
+	mutex_lock(&mon->engine.log_lock);
+	*detour = pd_set_loss_log(mon->engine.set)->detours[index];
+	mutex_unlock(&mon->engine.log_lock);
+	return detour->count;
 }
 
 const struct pd_loss *pd_snapshot_pending(struct pd_monitor *mon,

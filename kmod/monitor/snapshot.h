@@ -42,6 +42,10 @@ bool pd_snapshot_flow(struct pd_monitor *mon, u64 index,
 		      struct pd_loss_flow *flow, struct pd_count *seen);
 void pd_snapshot_causes(struct pd_monitor *mon, struct pd_cause_table *causes);
 
+/* False past the last. */
+bool pd_snapshot_detour(struct pd_monitor *mon, u32 index,
+			struct pd_detour *detour);
+
 /* The current packet, or NULL past the last. Step with pending->at++. */
 const struct pd_loss *pd_snapshot_pending(struct pd_monitor *mon,
 					  struct pd_pending_snapshot *pending);

@@ -4,7 +4,7 @@
 
 #include "engine/worker_pool.h"
 #include "loss.h"
-#include "tap/drops.h"
+#include "tap/reason.h"
 
 /* A loss message, but for the packet's bytes, is shorter than this. */
 #define PD_LOSS_ROOM 512
@@ -20,6 +20,8 @@ static void pd_put_copy(struct pd_msg *msg, const struct pd_loss *loss)
 	pd_msg_u32(msg, PKTDIFF_A_PACKET_LEN, loss->len);
 	pd_msg_u32(msg, PKTDIFF_A_PACKET_SOURCE, loss->source);
 	pd_msg_u32(msg, PKTDIFF_A_PACKET_MISSING, loss->missing);
+	if (loss->elsewhere)
+		pd_msg_u32(msg, PKTDIFF_A_PACKET_ELSEWHERE, loss->elsewhere);
 	pd_msg_flag(msg, PKTDIFF_A_PACKET_LAST, loss->last);
 }
 
@@ -82,6 +84,9 @@ static int pd_flows_step(struct pd_monitor *mon, struct pd_dump *dump,
 		      pd_snapshot_reason(mon, flow.cause, buf));
 	pd_msg_flag(msg, PKTDIFF_A_LOSS_FLOW_MIXED, flow.mixed);
 	pd_msg_flag(msg, PKTDIFF_A_LOSS_FLOW_INEXACT, flow.inexact);
+	pd_msg_u64(msg, PKTDIFF_A_LOSS_FLOW_ELSEWHERE, flow.elsewhere);
+	pd_msg_interfaces(msg, PKTDIFF_A_LOSS_FLOW_IN, PKTDIFF_A_LOSS_FLOW_OUT,
+			  &flow.interfaces);
 	pd_msg_nest_end(msg, nest);
 	return pd_dump_advance(dump, msg);
 }

@@ -67,6 +67,15 @@ void pd_msg_identity(struct pd_msg *msg, const struct pd_monitor *mon)
 	pd_msg_string(msg, PKTDIFF_A_NAME, mon->name);
 }
 
+void pd_msg_interfaces(struct pd_msg *msg, int in_type, int out_type,
+		       const struct pd_interfaces *interfaces)
+{
+	if (interfaces->in[0])
+		pd_msg_string(msg, in_type, interfaces->in);
+	if (interfaces->out[0])
+		pd_msg_string(msg, out_type, interfaces->out);
+}
+
 void pd_msg_flow(struct pd_msg *msg, int type, const struct pd_flow *flow)
 {
 	size_t len = flow->family == PD_FAMILY_IPV4 ? 4 : 16;

@@ -2,7 +2,7 @@
 #include "engine/status.h"
 #include "engine/worker_pool.h"
 #include "report.h"
-#include "tap/drops.h"
+#include "tap/reason.h"
 
 /* The longest message of all is a full histogram. */
 static_assert(PD_DELAY_BUCKETS * (3 * NLA_HDRLEN + 2 * sizeof(u64)) + 512 <=
@@ -167,6 +167,20 @@ static void pd_put_seen_by(struct pd_msg *msg, const struct pd_tally *tally)
 	}
 }
 
+static void pd_put_detours(struct pd_msg *msg, struct pd_monitor *mon)
+{
+	struct pd_detour detour;
+
+	for (u32 i = 0; pd_snapshot_detour(mon, i, &detour); i++) {
+		struct nlattr *nest = pd_msg_nest(msg, PKTDIFF_A_DETOUR);
+
+		pd_msg_interfaces(msg, PKTDIFF_A_DETOUR_IN,
+				  PKTDIFF_A_DETOUR_OUT, &detour.by);
+		pd_msg_u64(msg, PKTDIFF_A_DETOUR_COUNT, detour.count);
+		pd_msg_nest_end(msg, nest);
+	}
+}
+
 static void pd_put_cause(struct pd_msg *msg, const struct pd_cause_count *entry)
 {
 	struct nlattr *nest = pd_msg_nest(msg, PKTDIFF_A_CAUSE);
@@ -201,6 +215,7 @@ static void pd_put_monitor(struct pd_msg *msg, struct pd_monitor *mon,
 	for (u32 i = 0; i < mon->engine.sources * mon->engine.sources; i++)
 		pd_put_pair(msg, tally, i, false);
 	pd_put_rewrites(msg, tally, false);
+	pd_msg_u64(msg, PKTDIFF_A_ELSEWHERE, tally->elsewhere);
 
 	pd_msg_u64(msg, PKTDIFF_A_LOG_FIRST, log.first);
 	pd_msg_u64(msg, PKTDIFF_A_LOG_NEXT, log.next);
@@ -275,6 +290,7 @@ static int pd_report_step(struct pd_monitor *mon, struct pd_dump *dump,
 	} else if (part == PD_PART_CHANGES) {
 		pd_put_rewrites(msg, tally, true);
 		pd_put_seen_by(msg, tally);
+		pd_put_detours(msg, mon);
 	} else if (part < first_cause) {
 		pd_put_pair(msg, tally, part - PD_PART_PAIRS, true);
 	} else {

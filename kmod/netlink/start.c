@@ -174,6 +174,7 @@ int pd_netlink_start(struct sk_buff *skb, struct genl_info *info)
 {
 	struct pd_refusal why = {};
 	struct pd_request *request;
+	u32 sources;
 	int err;
 
 	request = kvzalloc(sizeof(*request), GFP_KERNEL);
@@ -181,10 +182,11 @@ int pd_netlink_start(struct sk_buff *skb, struct genl_info *info)
 		return pd_netlink_no_memory(info->extack);
 
 	err = pd_start_parse(request, info, &why);
+	sources = request->sources;
 	if (!err)
 		err = pd_monitor_start(genl_info_net(info), request, &why);
 
-	for (u32 i = 0; i < request->sources; i++)
+	for (u32 i = 0; i < sources; i++)
 		put_net(request->source[i].net);
 	kvfree(request);
 	return err ? pd_start_answer(skb, info, err, &why) : 0;

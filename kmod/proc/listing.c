@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The listings in /proc: flows, top and pending. Each has a heading, and then
- * columns without spaces, up to the flow at the end of the line.
+ * The listings in /proc: flows, losses, top and pending. Each has a heading, and
+ * then columns without spaces, up to the flow at the end of the line.
  */
 #include <linux/capability.h>
 #include <linux/math64.h>
 #include <linux/proc_fs.h>
 #include <linux/seq_file.h>
+#include <linux/string_helpers.h>
 
 #include "engine/worker_pool.h"
 #include "listing.h"
@@ -92,6 +93,38 @@ static int pd_flows_show(struct seq_file *seq, void *item)
 	exact = !flow->inexact && list->seen.low == list->seen.high;
 	seq_printf(seq, "%-6c %10llu %10llu %-5s %-20s ", 'A' + flow->source,
 		   flow->unmatched, list->seen.estimate, exact ? "yes" : "no",
+		   pd_snapshot_reason(list->mon, flow->cause, buf));
+	pd_show_flow(seq, &flow->flow);
+	return 0;
+}
+
+#define pd_losses_start pd_flows_start
+
+/* An interface's name has no white space, but may hold control characters. */
+static void pd_show_interface(struct seq_file *seq, const char *name)
+{
+	seq_setwidth(seq, IFNAMSIZ - 1);
+	seq_escape_str(seq, *name ? name : "-", ESCAPE_HEX | ESCAPE_NAP, NULL);
+	seq_pad(seq, 0);
+	seq_putc(seq, ' ');
+}
+
+static int pd_losses_show(struct seq_file *seq, void *item)
+{
+	const struct pd_listing *list = seq->private;
+	const struct pd_loss_flow *flow = &list->flow;
+	char buf[PD_SYMBOL_SIZE];
+
+	if (item == SEQ_START_TOKEN) {
+		seq_printf(seq, "source %10s %10s %-15s %-15s %-20s flow\n",
+			   "lost", "elsewhere", "in", "out", "cause");
+		return 0;
+	}
+	seq_printf(seq, "%-6c %10llu %10llu ", 'A' + flow->source,
+		   flow->unmatched - flow->elsewhere, flow->elsewhere);
+	pd_show_interface(seq, flow->interfaces.in);
+	pd_show_interface(seq, flow->interfaces.out);
+	seq_printf(seq, "%-20s ",
 		   pd_snapshot_reason(list->mon, flow->cause, buf));
 	pd_show_flow(seq, &flow->flow);
 	return 0;
@@ -212,6 +245,6 @@ static const struct proc_ops pd_listing_ops = {
 
 bool pd_listings_add(struct proc_dir_entry *dir)
 {
-	return PD_LISTING_ADD(dir, flows) && PD_LISTING_ADD(dir, top) &&
-	       PD_LISTING_ADD(dir, pending);
+	return PD_LISTING_ADD(dir, flows) && PD_LISTING_ADD(dir, losses) &&
+	       PD_LISTING_ADD(dir, top) && PD_LISTING_ADD(dir, pending);
 }

@@ -86,6 +86,10 @@ static int pd_stats_show(struct seq_file *seq, void *unused)
 	PD_GAUGES(PD_SHOW)
 #undef PD_SHOW
 	seq_printf(seq, "state %u\n", status.state);
+	seq_printf(seq, "missing %llu\nlost %llu\nelsewhere %llu\n",
+		   pd_tally_missing(tally),
+		   pd_tally_missing(tally) - tally->elsewhere,
+		   tally->elsewhere);
 
 	pd_free(tally);
 	return 0;

@@ -3,140 +3,153 @@
 
 #include "attach.h"
 #include "caveat.h"
+#include "devices.h"
 #include "drops.h"
 #include "egress.h"
 #include "ingress.h"
+#include "members.h"
 #include "netns_hooks.h"
 #include "nfqueue.h"
+#include "reason.h"
+#include "recheck.h"
 #include "skb.h"
+#include "stacking.h"
 
-static struct net_device *member(const struct pd_source_request *source, u32 i)
+/* A whole machine has two taps on an interface. */
+static bool counts_as_interface(const struct pd_tap_set *set, u32 source)
 {
-	return __dev_get_by_name(source->net, source->ifnames[i]);
-}
-
-/* Does a member before member @i of source @s see the same packets? */
-static bool is_repeat(const struct pd_request *request, u32 s, u32 i)
-{
-	const struct pd_source_request *source = &request->source[s];
-	const struct net_device *dev = member(source, i);
-
-	for (const struct pd_source_request *other = request->source;
-	     other <= source; other++) {
-		for (u32 j = 0; j < (other == source ? i : other->members);
-		     j++) {
-			if (other->directions & source->directions &&
-			    member(other, j) == dev)
-				return true;
-		}
-	}
-	return false;
-}
-
-int pd_taps_check(const struct pd_request *request, struct pd_refusal *why)
-{
-	for (u32 s = 0; s < request->sources; s++) {
-		const struct pd_source_request *source = &request->source[s];
-
-		for (u32 i = 0; i < source->members; i++) {
-			if (!member(source, i))
-				return pd_refuse(
-					why, -ENODEV,
-					"no interface named %.64s; `ip link` lists them",
-					source->ifnames[i]);
-			if (is_repeat(request, s, i))
-				return pd_refuse(
-					why, -EINVAL,
-					"%.64s is given twice; name different interfaces, or one as :in and as :out",
-					source->ifnames[i]);
-		}
-	}
-	return 0;
-}
-
-static struct pd_coverage *coverage_of(const struct pd_tap *tap)
-{
-	return &tap->set->engine->source[tap->source].coverage;
+	return pd_is_machine(set) ? source == PD_LEAVES : source != PD_DETOUR;
 }
 
 static void tap_destroy(struct pd_tap *tap)
 {
-	/* Before unhooking: a packet that is missed is then past the coverage. */
-	pd_coverage_end(coverage_of(tap));
 	pd_flowtable_detach(tap);
 	pd_ingress_detach(tap);
 	pd_egress_detach(tap);
-	pd_drops_detach(tap);
 	if (pd_tap_has(tap, PD_TAP_PROMISC))
 		dev_set_promiscuity(tap->dev, -1);
-	pd_netns_hooks_put(tap->netns);
+	tap->set->interfaces -= counts_as_interface(tap->set, tap->source);
 	hash_del_rcu(&tap->by_device);
 	list_del_rcu(&tap->list);
 	kfree_rcu(tap, rcu);
 }
 
-/* By what suits the interface and the kernel now. Even a failure unhooks. */
-static int tap_attach(struct pd_tap *tap)
+static int tap_create(struct pd_netns *netns, u32 source,
+		      struct net_device *dev, const struct pd_membership *is)
 {
-	int in = tap->directions & PD_DIR_IN ? pd_ingress_attach(tap) : 0;
-	int out = tap->directions & PD_DIR_OUT ? pd_egress_attach(tap) : 0;
+	struct pd_tap_set *set = netns->set;
+	struct pd_engine *engine = set->engine;
+	struct pd_tap *tap;
 
-	return pd_netns_hooks_attach(tap->netns) ?: in ?: out;
-}
-
-/* The tap has been blind from @since, or may be while it changes over. */
-static void tap_reattach(struct pd_tap *tap, u64 since)
-{
-	u64 delay = tap->set->engine->config.max_delay;
-
-	/* A fragment's verdict comes two delays on, and looks one back. */
-	pd_coverage_pause(coverage_of(tap), since,
-			  delay == PD_DELAY_NONE ? U64_MAX :
-						   3 * delay + NSEC_PER_SEC);
-	if (tap_attach(tap)) {
-		pd_caveats_add(tap, PD_CAVEAT_GONE);
-		pd_coverage_end(coverage_of(tap));
-	}
-	pd_coverage_resume(coverage_of(tap));
-}
-
-static int tap_create(struct pd_tap_set *set, u32 source,
-		      struct net_device *dev, u32 directions)
-{
-	struct pd_tap *tap = kzalloc(sizeof(*tap), PD_GFP);
-	int err;
-
+	if (counts_as_interface(set, source) &&
+	    set->interfaces == PD_MAX_INTERFACES)
+		return -E2BIG;
+	tap = kzalloc(sizeof(*tap), PD_GFP);
 	if (!tap)
 		return -ENOMEM;
-	tap->netns = pd_netns_hooks_get(set, dev_net(dev));
-	if (!tap->netns) {
-		kfree(tap);
-		return -ENOMEM;
-	}
+	set->interfaces += counts_as_interface(set, source);
 	tap->dev = dev;
 	tap->set = set;
+	tap->netns = netns;
 	tap->source = source;
-	tap->interface = ++set->last_interface;
-	tap->directions = directions;
-	tap->queues = set->engine->queues[source];
+	tap->ifindex = (is->host ?: dev)->ifindex;
+	tap->reversed = is->host;
+	tap->by_name = is->by_name & BIT(source);
+	tap->transforms = pd_is_machine(set) && pd_dev_is_tunnel(dev);
+	tap->directions = is->directions[source];
+	tap->queues =
+		engine->queues[source == PD_DETOUR ?
+				       engine->sources + PD_QUEUE_DETOURS :
+				       source];
 	tap->ethernet = pd_dev_is_ethernet(dev);
 	list_add_tail_rcu(&tap->list, &set->taps);
 	hlist_add_head_rcu(&tap->by_device,
 			   &pd_taps[hash_ptr(dev, PD_TAP_BITS)]);
+	if (source != PD_DETOUR)
+		pd_caveats_init(tap);
+	return pd_tap_attach(tap) ?: pd_flowtable_attach(tap);
+}
 
-	err = pd_drops_attach(tap)    ?:
-		      tap_attach(tap) ?:
-					pd_flowtable_attach(tap);
-	if (!err && set->engine->config.promisc) {
-		err = dev_set_promiscuity(dev, 1);
-		pd_tap_set(tap, PD_TAP_PROMISC, !err);
+static struct pd_tap *tap_find(const struct pd_netns *netns, u32 source,
+			       const struct net_device *dev)
+{
+	struct pd_tap *tap;
+
+	pd_for_each_tap(tap, dev) {
+		if (tap->netns == netns && tap->source == source)
+			return tap;
 	}
-	pd_caveats_init(tap);
+	return NULL;
+}
+
+/* Give @dev the taps that it should have now. */
+static int review(struct pd_netns *netns, struct net_device *dev)
+{
+	struct pd_membership is;
+	int err = 0;
+
+	pd_members_find(netns, dev, &is);
+	for (u32 s = 0; !err && s <= PD_DETOUR; s++) {
+		struct pd_tap *old = tap_find(netns, s, dev);
+
+		if (old && old->directions == is.directions[s] &&
+		    old->reversed == !!is.host)
+			continue;
+		if (old)
+			tap_destroy(old);
+		if (is.directions[s])
+			err = tap_create(netns, s, dev, &is);
+	}
+	pd_members_link(netns->set, dev);
 	return err;
 }
 
-static int refuse_tap(struct pd_refusal *why, int err, const char *name)
+static int netns_create(struct pd_tap_set *set, u32 source)
 {
+	struct pd_netns *netns = kzalloc(sizeof(*netns), PD_GFP);
+	int err = netns ? pd_drops_get() : -ENOMEM;
+
+	if (err) {
+		kfree(netns);
+		return err;
+	}
+	netns->net = set->source[source].net;
+	netns->set = set;
+	netns->source = source;
+	netns->attached = pd_is_machine(set) ?
+				  BIT(PD_ENTERS) :
+				  set->engine->params.same_host[source];
+	netns->unfiltered = set->engine->rules;
+	netns->unfiltered.filter = NULL;
+	netns->unfiltered.verify = false;
+	netns->opened = netns->unfiltered;
+	netns->opened.covers.tunnels = false;
+	netns->opened.control = true;
+	list_add_tail_rcu(&netns->list, &pd_namespaces);
+	return pd_netns_hooks_attach(netns);
+}
+
+static void netns_destroy(struct pd_netns *netns)
+{
+	struct pd_tap *tap, *next;
+
+	list_for_each_entry_safe(tap, next, &netns->set->taps, list) {
+		if (tap->netns == netns)
+			tap_destroy(tap);
+	}
+	pd_netns_hooks_detach(netns);
+	pd_drops_put();
+	list_del_rcu(&netns->list);
+	kfree_rcu(netns, rcu);
+}
+
+static int refuse(struct pd_refusal *why, int err, const char *name)
+{
+	if (err == -E2BIG)
+		return pd_refuse(
+			why, err,
+			"the sources have more than %d interfaces; name some, or use a narrower glob",
+			PD_MAX_INTERFACES);
 	if (err != -ENOMEM && pd_nfqueue_possible())
 		return pd_refuse(
 			why, err,
@@ -153,106 +166,126 @@ static int refuse_tap(struct pd_refusal *why, int err, const char *name)
 		name, -err);
 }
 
+/* A container's device may be an edge of another namespace, so this sees all. */
+static int review_all(struct pd_netns *netns, struct pd_refusal *why)
+{
+	struct net_device *dev;
+	struct net *net;
+	int err;
+
+	for_each_net(net) {
+		for_each_netdev(net, dev) {
+			err = review(netns, dev);
+			if (err)
+				return refuse(why, err, dev->name);
+		}
+	}
+	return 0;
+}
+
 /* After a failure, the caller detaches whatever was attached. */
 int pd_taps_attach(struct pd_tap_set *set, const struct pd_request *request,
 		   struct pd_refusal *why)
 {
-	int err = pd_taps_check(request, why);
+	const u8 *same_host = set->engine->params.same_host;
+	int err = pd_request_check(request, why);
+	struct pd_netns *netns;
 
+	if (err)
+		return err;
+	pd_members_init(set, request);
+	/* Until NAT is found, a filter on addresses can leave packets out early. */
+	if (set->one_namespace && !set->passive)
+		WRITE_ONCE(set->engine->rules.translated, false);
 	WRITE_ONCE(set->rechecked, ktime_get_ns());
-	for (u32 s = 0; !err && s < request->sources; s++) {
-		const struct pd_source_request *source = &request->source[s];
+	for (u32 s = 0; s < request->sources; s++) {
+		if (request->machine ? s : same_host[s] & (BIT(s) - 1))
+			continue;
+		err = netns_create(set, s);
+		if (err)
+			return refuse(why, err, request->source[s].label);
+	}
 
-		for (u32 i = 0; i < source->members; i++) {
-			struct net_device *dev = member(source, i);
-
-			err = tap_create(set, s, dev, source->directions);
-			if (err)
-				return refuse_tap(why, err, dev->name);
+	/* The second round knows of the taps that the first made further on. */
+	down_read(&net_rwsem);
+	for (u32 round = 0; round < 2; round++) {
+		list_for_each_entry(netns, &pd_namespaces, list) {
+			if (!err && netns->set == set)
+				err = review_all(netns, why);
 		}
 	}
+	up_read(&net_rwsem);
 	pd_taps_survey(set);
 	return err;
 }
 
 void pd_taps_detach(struct pd_tap_set *set)
 {
-	struct pd_tap *tap, *next;
+	struct pd_netns *netns, *next;
 
 	pd_taps_survey(set);
-	list_for_each_entry_safe(tap, next, &set->taps, list)
-		tap_destroy(tap);
-}
-
-static bool was_blind(const struct pd_tap *tap)
-{
-	return pd_ingress_is_bypassed(tap) || pd_flowtable_is_stale(tap) ||
-	       pd_netns_hooks_has_missed(tap->netns);
-}
-
-static void mend_taps(struct pd_tap_set *set)
-{
-	struct pd_tap *tap;
-	bool missed = false;
-
-	/* A delivery that went unheard may have come from any tap. */
-	list_for_each_entry(tap, &set->taps, list)
-		missed |= pd_netns_hooks_has_missed(tap->netns);
-	list_for_each_entry(tap, &set->taps, list) {
-		bool bypassed = pd_ingress_is_bypassed(tap);
-		bool stale = pd_flowtable_is_stale(tap);
-
-		if (stale)
-			pd_flowtable_refresh(tap);
-		if (bypassed)
-			pd_caveats_add(tap, PD_CAVEAT_TC);
-		if (bypassed || stale || missed)
-			tap_reattach(tap, READ_ONCE(set->rechecked));
+	/* Before unhooking: a packet that is missed is then past the coverage. */
+	pd_taps_give_up(set, U32_MAX, 0);
+	list_for_each_entry_safe(netns, next, &pd_namespaces, list) {
+		if (netns->set == set)
+			netns_destroy(netns);
 	}
 }
 
-/* Nothing announces a tc qdisc or program, so this has to look. */
-bool pd_taps_recheck(struct pd_tap_set *set)
+static bool is_last_member(const struct pd_tap *tap)
 {
-	u64 now = ktime_get_ns();
-	struct pd_tap *tap;
-	bool blind = false;
+	const struct pd_tap *other;
 
-	rcu_read_lock();
-	list_for_each_entry_rcu(tap, &set->taps, list)
-		blind |= was_blind(tap);
-	rcu_read_unlock();
-	if (blind) {
-		if (!rtnl_trylock())
+	if (!tap->by_name || tap->set->globs[tap->source])
+		return false;
+	list_for_each_entry(other, &tap->set->taps, list) {
+		if (other != tap && other->source == tap->source)
 			return false;
-		mend_taps(set);
-		rtnl_unlock();
 	}
-	WRITE_ONCE(set->rechecked, now);
 	return true;
 }
 
-void pd_taps_survey(struct pd_tap_set *set)
+/* An interface that is gone carries nothing, so its source misses nothing. */
+static void device_goes(struct net_device *dev)
 {
+	struct pd_netns *netns, *next;
 	struct pd_tap *tap;
 
-	mend_taps(set);
-	list_for_each_entry(tap, &set->taps, list)
-		pd_caveats_survey(tap);
+	pd_devices_del(dev);
+	while ((tap = pd_tap_on(dev))) {
+		if (tap->source != PD_DETOUR)
+			pd_caveats_survey(tap);
+		if (is_last_member(tap))
+			pd_taps_give_up(tap->set, BIT(tap->source),
+					PD_CAVEAT_GONE);
+		tap_destroy(tap);
+	}
+
+	/* The loopback device goes only with its namespace. */
+	list_for_each_entry_safe(netns, next, &pd_namespaces, list) {
+		if (dev != netns->net->loopback_dev)
+			continue;
+		pd_for_each_source(s, BIT(netns->set->engine->sources) - 1) {
+			if (netns->set->source[s].net == netns->net)
+				pd_taps_give_up(netns->set, BIT(s),
+						PD_CAVEAT_GONE);
+		}
+		netns_destroy(netns);
+	}
 }
 
-static void leave_netfilter(void)
+static void device_changes(struct net_device *dev)
 {
-	struct pd_tap *tap;
-	u32 bucket;
+	struct pd_netns *netns;
 
-	hash_for_each(pd_taps, bucket, tap, by_device) {
-		if (was_blind(tap))
-			mend_taps(tap->set);
-		if (pd_tap_has(tap, PD_TAP_INGRESS_HOOK | PD_TAP_EGRESS_HOOK))
-			tap_reattach(tap, ktime_get_ns());
-		else if (pd_netns_hooks_attach(tap->netns))
-			pd_coverage_end(coverage_of(tap));
+	/* One that is going, or moving, may yet be taken from its master. */
+	if (dev->reg_state != NETREG_REGISTERED ||
+	    __dev_get_by_index(dev_net(dev), dev->ifindex) != dev)
+		return;
+	list_for_each_entry(netns, &pd_namespaces, list) {
+		if (review(netns, dev))
+			pd_taps_give_up(netns->set, U32_MAX,
+					PD_CAVEAT_UNTAPPED);
 	}
 }
 
@@ -264,22 +297,34 @@ static int device_event(struct notifier_block *block, unsigned long event,
 			void *info)
 {
 	struct net_device *dev = netdev_notifier_info_to_dev(info);
+	struct netdev_notifier_changeupper_info *change = info;
 	struct pd_tap *tap;
 
-	if (event == NETDEV_REGISTER)
-		pd_drops_add_device(dev);
-	if (event == NETDEV_REGISTER && pd_dev_is_ifb(dev))
-		WRITE_ONCE(pd_ifb_exists, true);
-	if (event == NETDEV_UP) {
+	switch (event) {
+	case NETDEV_REGISTER:
+		pd_devices_add(dev);
+		if (pd_dev_is_ifb(dev))
+			WRITE_ONCE(pd_ifb_exists, true);
+		device_changes(dev);
+		break;
+	case NETDEV_CHANGENAME:
+		pd_devices_rename(dev);
+		device_changes(dev);
+		break;
+	case NETDEV_CHANGEUPPER:
+		device_changes(dev);
+		device_changes(change->upper_dev);
+		break;
+	case NETDEV_PRE_UP:
+		device_changes(dev);
+		break;
+	case NETDEV_UP:
 		pd_for_each_tap(tap, dev)
 			pd_flowtable_refresh(tap);
-	}
-	if (event != NETDEV_UNREGISTER)
-		return NOTIFY_DONE;
-	pd_drops_del_device(dev);
-	while ((tap = pd_tap_on(dev))) {
-		pd_caveats_add(tap, PD_CAVEAT_GONE);
-		tap_destroy(tap);
+		break;
+	case NETDEV_UNREGISTER:
+		device_goes(dev);
+		break;
 	}
 	return NOTIFY_DONE;
 }
@@ -290,18 +335,22 @@ static struct notifier_block device_notifier = {
 
 int __init pd_taps_init(void)
 {
-	int err = pd_nfqueue_init(leave_netfilter);
+	int err = pd_nfqueue_init(pd_taps_leave_netfilter);
 
 	if (err)
 		return err;
+	pd_reasons_init();
 	err = register_netdevice_notifier(&device_notifier);
-	if (err)
+	if (err) {
+		pd_devices_uninit();
 		pd_nfqueue_uninit();
+	}
 	return err;
 }
 
 void pd_taps_uninit(void)
 {
 	unregister_netdevice_notifier(&device_notifier);
+	pd_devices_uninit();
 	pd_nfqueue_uninit();
 }

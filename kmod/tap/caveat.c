@@ -38,8 +38,11 @@ void pd_caveats_init(struct pd_tap *tap)
 
 void pd_caveats_add(struct pd_tap *tap, u32 caveats)
 {
-	struct pd_source *source = &tap->set->engine->source[tap->source];
+	struct pd_source *source;
 
+	if (tap->source == PD_DETOUR)
+		return;
+	source = &tap->set->engine->source[tap->source];
 	WRITE_ONCE(source->caveats, source->caveats | caveats);
 }
 
@@ -86,7 +89,9 @@ void pd_caveats_survey(struct pd_tap *tap)
 	if (tap->directions & PD_DIR_IN &&
 	    (missed > tap->rx_missed || READ_ONCE(tap->backlog_overflowed)))
 		pd_caveats_add(tap, PD_CAVEAT_MISSED);
-	if (pd_tap_has(tap, PD_TAP_XMIT) && dropped > 0)
+	/* A tunnel counts its outer packets' drops, which a whole machine sees. */
+	if (pd_tap_has(tap, PD_TAP_XMIT) && dropped > 0 &&
+	    !(tap->transforms && pd_tap_has(tap, PD_TAP_TUNNEL)))
 		pd_caveats_add(tap, PD_CAVEAT_UNSENT);
 	if (is_switch_port(tap->dev, &walk) ||
 	    netdev_walk_all_lower_dev(tap->dev, is_switch_port, &walk))

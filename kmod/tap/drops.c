@@ -1,64 +1,63 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/hashtable.h>
 #include <linux/netdevice.h>
-#include <linux/slab.h>
+#include <net/dst_metadata.h>
 #include <trace/events/skb.h>
 
 #include "compat/kernel.h"
+#include "devices.h"
 #include "drops.h"
 #include "egress.h"
-#include "netns_hooks.h"
+#include "fate.h"
 #include "probe.h"
 
-#define DEVICE_BITS 10
-
-/*
- * A dropped skb's dev shares a union and may be no pointer at all. It is never
- * followed, only looked up among the devices that exist.
- */
-struct known_device {
-	struct hlist_node node; /* RCU; written under RTNL */
-	const struct net_device *dev;
+/* Both are only compared. */
+struct delivery {
+	const struct sk_buff *skb;
 	const struct net *net;
-	struct rcu_head rcu;
 };
 
-static DEFINE_READ_MOSTLY_HASHTABLE(devices, DEVICE_BITS);
+static DEFINE_PER_CPU(struct delivery, last_delivery);
 
-static const char *const reason_names[] = {
-/* clang-format off */
-#define PD_REASON(name)	\
-	[SKB_DROP_REASON_##name] = #name,
-	/* clang-format on */
-	DEFINE_DROP_REASON(PD_REASON, PD_REASON)
-#undef PD_REASON
-};
-
-const char *pd_cause_name(u32 cause, char *buf, size_t size)
+void pd_drops_delivering(const struct sk_buff *skb, const struct net *net)
 {
-	u32 reason = cause - PD_CAUSE_KERNEL;
-	const char *name;
-
-	if (cause < PD_CAUSE_KERNEL)
-		return cause == PD_CAUSE_DUPLICATE ? "duplicate" : "unknown";
-	if (reason < ARRAY_SIZE(reason_names) && reason_names[reason])
-		return reason_names[reason];
-	rcu_read_lock();
-	name = pd_subsystem_reason(reason);
-	if (!name || strscpy(buf, name, size) <= 0)
-		snprintf(buf, size, "REASON_%#x", reason);
-	rcu_read_unlock();
-	return buf;
+	this_cpu_write(last_delivery.skb, skb);
+	this_cpu_write(last_delivery.net, net);
 }
 
-static struct hlist_head *devices_of(const struct net_device *dev)
+/* Only a firewall's drop is sure to come while the route is still valid. */
+static const struct net_device *routed_to(const struct sk_buff *skb, u32 reason)
 {
-	return &devices[hash_ptr(dev, DEVICE_BITS)];
+	const struct net_device *dev;
+
+	if (reason != SKB_DROP_REASON_NETFILTER_DROP || !skb_valid_dst(skb))
+		return NULL;
+	dev = READ_ONCE(skb_dst(skb)->dev);
+	return pd_device_exists(dev) ? dev : NULL;
+}
+
+/* A packet has no device before it is sent, nor once a socket has it. */
+static void locate(struct pd_drop *drop)
+{
+	const struct sk_buff *skb = drop->skb;
+	const struct net_device *out = routed_to(skb, drop->reason);
+
+	if (pd_device_exists(skb->dev)) {
+		drop->dev = skb->dev;
+		if (!out && skb->dev->ifindex != skb->skb_iif)
+			out = skb->dev;
+	}
+	if (drop->dev || out)
+		drop->net = dev_net(drop->dev ?: out);
+	else if (skb == this_cpu_read(last_delivery.skb))
+		drop->net = this_cpu_read(last_delivery.net);
+	if (out && !(out->flags & IFF_LOOPBACK))
+		drop->out = out->ifindex;
 }
 
 static void dropped(const struct sk_buff *skb, void *location, u32 reason)
 {
-	const struct known_device *known;
+	struct pd_drop drop = { .skb = skb, .location = location };
+	const struct pd_netns *netns;
 	struct pd_tap *tap;
 
 	/*
@@ -73,21 +72,15 @@ static void dropped(const struct sk_buff *skb, void *location, u32 reason)
 	 */
 	if (!skb->skb_iif && skb_network_offset(skb) < 0)
 		return;
-	reason = pd_drop_reason(skb, reason);
+	drop.reason = pd_drop_reason(skb, reason);
 	rcu_read_lock();
 	pd_egress_dropped(skb);
-	if (reason == SKB_DROP_REASON_CPU_BACKLOG) {
+	if (drop.reason == SKB_DROP_REASON_CPU_BACKLOG) {
 		pd_for_each_tap(tap, skb->dev)
 			WRITE_ONCE(tap->backlog_overflowed, true);
 	}
-	hlist_for_each_entry_rcu(known, devices_of(skb->dev), node) {
-		if (known->dev == skb->dev) {
-			pd_netns_hooks_dropped(known->net, skb,
-					       PD_CAUSE_KERNEL + reason,
-					       location);
-			break;
-		}
-	}
+	locate(&drop);
+	pd_for_each_netns(netns, drop.net) pd_fate_dropped(netns, &drop);
 	rcu_read_unlock();
 }
 
@@ -118,37 +111,12 @@ static struct pd_probe probe = {
 					  probe_drop_with_const))
 };
 
-int pd_drops_attach(struct pd_tap *tap)
+int pd_drops_get(void)
 {
-	return pd_tap_probe(tap, PD_TAP_DROPS, &probe);
+	return pd_probe_get(&probe);
 }
 
-void pd_drops_detach(struct pd_tap *tap)
+void pd_drops_put(void)
 {
-	pd_tap_unprobe(tap, PD_TAP_DROPS, &probe);
-}
-
-/* Without memory, a device's drops merely have no cause. */
-void pd_drops_add_device(const struct net_device *dev)
-{
-	struct known_device *known = kmalloc(sizeof(*known), PD_GFP);
-
-	if (!known)
-		return;
-	known->dev = dev;
-	known->net = dev_net(dev);
-	hlist_add_head_rcu(&known->node, devices_of(dev));
-}
-
-void pd_drops_del_device(const struct net_device *dev)
-{
-	struct known_device *known;
-
-	hlist_for_each_entry(known, devices_of(dev), node) {
-		if (known->dev == dev) {
-			hlist_del_rcu(&known->node);
-			kfree_rcu(known, rcu);
-			return;
-		}
-	}
+	pd_probe_put(&probe);
 }

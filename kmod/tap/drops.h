@@ -1,17 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The kernel's drops, and its names for their reasons. */
+/* Hearing of the kernel's drops, and of the namespace that each is in. */
 #ifndef _PD_DROPS_H
 #define _PD_DROPS_H
 
-#include "tap.h"
+#include <linux/skbuff.h>
 
 /* These need RTNL. */
-int pd_drops_attach(struct pd_tap *tap);
-void pd_drops_detach(struct pd_tap *tap);
-void pd_drops_add_device(const struct net_device *dev);
-void pd_drops_del_device(const struct net_device *dev);
+int pd_drops_get(void);
+void pd_drops_put(void);
 
-/* "unknown", "duplicate", "NETFILTER_DROP", or a number. It may be in @buf. */
-const char *pd_cause_name(u32 cause, char *buf, size_t size);
+/* This CPU is about to deliver @skb in @net, which will then leave no sign of it. */
+void pd_drops_delivering(const struct sk_buff *skb, const struct net *net);
 
 #endif

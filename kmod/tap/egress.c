@@ -18,13 +18,18 @@
 #include "nfqueue.h"
 #include "probe.h"
 #include "skb.h"
+#include "stacking.h"
+#include "way.h"
 
 static noinline void take(const struct pd_tap *tap, const struct sk_buff *skb)
 {
 	struct pd_frame frame;
 
 	pd_skb_outgoing(skb, tap->ethernet, &frame);
-	frame.interface = tap->interface;
+	if (tap->reversed)
+		pd_way_in(tap, &frame);
+	else
+		pd_way_out(tap, skb, &frame);
 	pd_queue_take(this_cpu_ptr(tap->queues), &frame,
 		      pd_skb_is_own(skb) ? PD_REC_LOCAL : 0);
 }
@@ -81,9 +86,30 @@ static noinline void stage(const struct pd_tap *tap, const struct sk_buff *skb)
 	struct pd_frame frame __pd_filled;
 
 	pd_skb_outgoing(skb, tap->ethernet, &frame);
-	frame.interface = tap->interface;
+	pd_way_out(tap, skb, &frame);
+	if (unlikely(tap->transforms))
+		pd_set_recognise(tap->set->engine->set, PD_RECOGNISED_TUNNEL);
 	pd_queue_offer(this_cpu_ptr(tap->queues), &frame, tap,
 		       pd_skb_is_own(skb) ? PD_REC_LOCAL : 0);
+}
+
+static noinline void stage_detour(const struct pd_tap *tap,
+				  const struct sk_buff *skb)
+{
+	u8 excuses = READ_ONCE(tap->netns->attached) & ~READ_ONCE(tap->leads);
+	struct pd_frame frame __pd_filled;
+
+	rcu_read_lock();
+	pd_queue_lock();
+	if (pd_way_may_matter(tap->netns, skb, tap->dev, excuses)) {
+		pd_skb_outgoing(skb, tap->ethernet, &frame);
+		pd_way_out(tap, skb, &frame);
+		frame.excuses = excuses;
+		pd_queue_offer(pd_way_detours(tap->netns), &frame, tap,
+			       PD_REC_FATE);
+	}
+	pd_queue_unlock();
+	rcu_read_unlock();
 }
 
 static void on_start_xmit(void *unused, const struct sk_buff *skb,
@@ -92,7 +118,11 @@ static void on_start_xmit(void *unused, const struct sk_buff *skb,
 	const struct pd_tap *tap;
 
 	pd_for_each_tap(tap, dev) {
-		if (pd_tap_has(tap, PD_TAP_XMIT))
+		if (!pd_tap_has(tap, PD_TAP_XMIT))
+			continue;
+		if (tap->source == PD_DETOUR)
+			stage_detour(tap, skb);
+		else
 			stage(tap, skb);
 	}
 }
@@ -147,7 +177,8 @@ static void freed(const struct sk_buff *skb, enum pd_tap_part part)
 		    is_encapsulated(skb) || skb_header_cloned(skb))
 			continue;
 		/* Where no earlier tap is possible, this one must show it. */
-		if (skb->skb_iif || !list_empty(&tap->dev->adj_list.upper))
+		if (skb->skb_iif || !list_empty(&tap->dev->adj_list.upper) ||
+		    pd_is_machine(tap->set))
 			queue->staging.dropped = true;
 	}
 	preempt_enable();
@@ -180,20 +211,6 @@ static struct pd_probe direct_xmit = {
 	.on_call = on_direct_xmit,
 };
 
-static const char *const ip_tunnels[] = {
-	"erspan", "gre", "gretap", "ip6erspan", "ip6gre", "ip6gretap", "ip6tnl",
-	"ipip",	  "sit", "vti",	   "vti6",	"xfrm",	  NULL
-};
-
-/* These also drop with consume_skb(), which the others use after a copy. */
-static const char *const udp_tunnels[] = { "bareudp", "geneve", "vxlan", NULL };
-
-static bool is_one_of(const struct net_device *dev, const char *const *kinds)
-{
-	return dev->rtnl_link_ops &&
-	       match_string(kinds, -1, dev->rtnl_link_ops->kind) >= 0;
-}
-
 /* The end of a transmission is seen first, so that no start goes without one. */
 static int attach_to_driver(struct pd_tap *tap)
 {
@@ -209,8 +226,8 @@ static int attach_to_driver(struct pd_tap *tap)
 		pd_probe_put(&xmit);
 		return err;
 	}
-	pd_tap_set(tap, PD_TAP_TUNNEL, is_one_of(tap->dev, ip_tunnels));
-	if (!is_one_of(tap->dev, udp_tunnels))
+	pd_tap_set(tap, PD_TAP_TUNNEL, pd_dev_is_ip_tunnel(tap->dev));
+	if (!pd_dev_is_udp_tunnel(tap->dev))
 		return 0;
 	pd_tap_set(tap, PD_TAP_TUNNEL, true);
 	return pd_tap_probe(tap, PD_TAP_CONSUME, &consume);
@@ -218,11 +235,16 @@ static int attach_to_driver(struct pd_tap *tap)
 
 int pd_egress_attach(struct pd_tap *tap)
 {
-	bool wire = tap->set->engine->config.egress == PD_EGRESS_WIRE;
+	bool detour = tap->source == PD_DETOUR;
+	bool wire = detour ||
+		    (tap->set->engine->config.egress == PD_EGRESS_WIRE &&
+		     !tap->reversed);
 	int err = wire ? attach_to_driver(tap) :
 			 pd_tap_probe(tap, PD_TAP_QUEUE, &dev_queue);
 
-	if (err || pd_tap_has(tap, PD_TAP_DIRECT_XMIT))
+	/* What bypasses the qdisc has come from no source, nor through the stack. */
+	if (err || detour || pd_is_machine(tap->set) ||
+	    pd_tap_has(tap, PD_TAP_DIRECT_XMIT))
 		return err;
 	if (!pd_nfqueue_possible()) {
 		if (pd_tap_has(tap, PD_TAP_EGRESS_HOOK))

@@ -14,7 +14,7 @@
 #include "engine/cpu_queue.h"
 #include "probe.h"
 #include "skb.h"
-#include "tap.h"
+#include "way.h"
 
 /* Longer than a packet waits in a backlog; PPP takes longer to reconnect. */
 #define RECENTLY HZ
@@ -179,7 +179,6 @@ static void take(const struct pd_tap *tap, struct pd_frame *frame, u16 flags)
 {
 	if (!netif_is_bridge_master(tap->dev))
 		frame->vlan = 0;
-	frame->interface = tap->interface;
 	pd_queue_take(this_cpu_ptr(tap->queues), frame, flags);
 }
 
@@ -204,6 +203,7 @@ static void receive_at_port(const struct sk_buff *skb,
 		if (pd_skb_is_back_from_ifb(skb))
 			continue;
 		pd_skb_incoming(skb, true, &frame);
+		pd_way_in(tap, &frame);
 		take(tap, &frame, pd_skb_may_be_lro(skb) ? PD_REC_OPAQUE : 0);
 	}
 }
@@ -313,12 +313,25 @@ static void on_queue(void *unused, struct sk_buff *skb)
 		    !belongs(tap, skb, skb->dev, eth->h_source, eth->h_dest))
 			continue;
 		pd_skb_outgoing(skb, true, &frame);
+		pd_way_out(tap, skb, &frame);
 		take(tap, &frame, 0);
 	}
 }
 
 static struct pd_probe receive = { "netif_receive_skb", on_receive };
 static struct pd_probe dev_queue = { "net_dev_queue", on_queue };
+
+bool pd_ppp_has_port(const struct net_device *dev)
+{
+	struct pd_port_path path;
+
+	if (dev->type != ARPHRD_PPP)
+		return false;
+	rcu_read_lock();
+	find_path(dev, nobody, NULL, &path);
+	rcu_read_unlock();
+	return path.count;
+}
 
 /* Not for each packet: older kernels can crash if asked while PPP hangs up. */
 void pd_flowtable_refresh(struct pd_tap *tap)
@@ -344,6 +357,9 @@ int pd_flowtable_attach(struct pd_tap *tap)
 	const struct net_device *dev = tap->dev;
 	int err;
 
+	/* The port itself is tapped, unless the user has named the device. */
+	if (pd_is_machine(tap->set) || tap->source == PD_DETOUR)
+		return 0;
 	if (!is_vlan_dev(dev) && !netif_is_bridge_master(dev) &&
 	    dev->type != ARPHRD_PPP)
 		return 0;

@@ -31,6 +31,9 @@ int pd_flowtable_attach(struct pd_tap *tap);
 void pd_flowtable_detach(struct pd_tap *tap);
 void pd_flowtable_refresh(struct pd_tap *tap);
 
+/* Is @dev a PPP session on an Ethernet port? Needs RTNL. */
+bool pd_ppp_has_port(const struct net_device *dev);
+
 /* Has the tap been missing offloaded packets for want of a refresh? */
 bool pd_flowtable_is_stale(const struct pd_tap *tap);
 

@@ -10,16 +10,38 @@
 #include "ingress.h"
 #include "nfqueue.h"
 #include "skb.h"
+#include "way.h"
+
+/* What a reversed device receives has left the monitor's namespace. */
+static noinline void take_reversed(const struct pd_tap *tap,
+				   const struct sk_buff *skb)
+{
+	struct pd_frame frame;
+
+	pd_skb_incoming(skb, tap->ethernet, &frame);
+	pd_way_out(tap, skb, &frame);
+	frame.transit.in = 0;
+	pd_queue_lock();
+	if (tap->source == PD_DETOUR)
+		pd_queue_take(pd_way_detours(tap->netns), &frame, PD_REC_FATE);
+	else
+		pd_queue_take(this_cpu_ptr(tap->queues), &frame, 0);
+	pd_queue_unlock();
+}
 
 static __always_inline void take(struct pd_tap *tap, const struct sk_buff *skb)
 {
 	struct pd_frame frame __pd_filled;
 
+	if (unlikely(tap->reversed)) {
+		take_reversed(tap, skb);
+		return;
+	}
 	if (unlikely(pd_tap_has(tap, PD_TAP_PORTS)) &&
 	    pd_flowtable_took(tap, skb))
 		return;
 	pd_skb_incoming(skb, tap->ethernet, &frame);
-	frame.interface = tap->interface;
+	pd_way_in(tap, &frame);
 	pd_queue_take(this_cpu_ptr(tap->queues), &frame,
 		      pd_skb_may_be_lro(skb) ? PD_REC_OPAQUE : 0);
 }

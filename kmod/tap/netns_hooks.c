@@ -1,326 +1,239 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/netfilter_ipv4.h>
-#include <linux/netfilter_ipv6.h>
-#include <linux/rtnetlink.h>
-#include <net/netfilter/nf_conntrack.h>
+#include <net/dst.h>
 
-#include "engine/cpu_queue.h"
+#include "drops.h"
+#include "fate.h"
 #include "netns_hooks.h"
 #include "nfqueue.h"
 #include "probe.h"
 #include "skb.h"
-#include "tap.h"
+#include "way.h"
 
-#define FAMILIES (1 + IS_ENABLED(CONFIG_IPV6))
-
-struct pd_netns_hooks {
-	struct list_head list; /* RCU; written under RTNL */
-	struct net *net; /* no reference: its taps end before it does */
-	struct pd_tap_set *set;
-	struct pd_rules unfiltered;
-	unsigned int taps;
-	bool hooked;
-	bool probed[FAMILIES]; /* where NFQUEUE forbids the hooks */
-	unsigned long missed; /* by those kprobes, when it last attached */
-	struct nf_hook_ops ops[FAMILIES];
-	struct rcu_head rcu;
-};
-
-static LIST_HEAD(all_hooks);
-
-/* The packet as it came in, if NAT may have changed it since. */
-static const struct nf_conntrack_tuple *arrival_tuple(const struct sk_buff *skb)
+/* The caller keeps out every other producer on this CPU. */
+static void take_leaving(const struct pd_netns *netns,
+			 const struct sk_buff *skb)
 {
-	enum ip_conntrack_info info;
-	const struct nf_conn *ct = nf_ct_get(skb, &info);
+	struct pd_engine *engine = netns->set->engine;
+	struct pd_frame frame __pd_filled;
 
-	if (!ct || !(READ_ONCE(ct->status) & IPS_NAT_MASK))
-		return NULL;
-	return &ct->tuplehash[CTINFO2DIR(info)].tuple;
-}
-
-static void undo_nat(const struct nf_conntrack_tuple *tuple,
-		     struct pd_packet *pkt, struct pd_record *rec)
-{
-	struct pd_flow *flow = &rec->flow;
-	bool v4 = tuple->src.l3num == NFPROTO_IPV4;
-	size_t len = v4 ? sizeof(struct in_addr) : sizeof(struct in6_addr);
-
-	/* An ICMP error, or a tunnel's inner packet, is not what it tracks. */
-	if (flow->family != (v4 ? PD_FAMILY_IPV4 : PD_FAMILY_IPV6) ||
-	    flow->proto != tuple->dst.protonum ||
-	    (pkt->traits & PD_TRAIT_TUNNEL && !pkt->wrapped))
+	if (!pd_skb_in_stack(skb, false, &frame))
 		return;
-	memcpy(flow->src, &tuple->src.u3, len);
-	memcpy(flow->dst, &tuple->dst.u3, len);
-	if (flow->has_ports) {
-		flow->sport = tuple->src.u.all;
-		flow->dport = tuple->dst.u.all;
-	} else if (pd_record_icmp_id(rec) && pkt->rules->covers.addresses) {
-		pkt->head ^= (u64)(rec->icmp_id ^ ntohs(tuple->src.u.icmp.id))
-			     << 48;
+	frame.transit.in = skb->skb_iif;
+	frame.excuses = READ_ONCE(netns->attached);
+	pd_way_undo_nat(engine, skb, &frame);
+	if (pd_is_machine(netns->set))
+		pd_queue_take(this_cpu_ptr(engine->queues[PD_LEAVES]), &frame,
+			      skb->skb_iif > LOOPBACK_IFINDEX ? 0 :
+								PD_REC_LOCAL);
+	else
+		pd_queue_take(pd_way_detours(netns), &frame, PD_REC_FATE);
+}
+
+static void deliver(const struct pd_netns *netns, const struct sk_buff *skb)
+{
+	if (pd_is_machine(netns->set)) {
+		pd_drops_delivering(skb, netns->net);
+		take_leaving(netns, skb);
+	} else {
+		pd_fate_delivered(netns, skb);
 	}
 }
 
-static bool describe(const struct pd_rules *rules, const struct sk_buff *skb,
-		     struct pd_frame *frame)
+static unsigned int on_local_in(void *priv, struct sk_buff *skb,
+				const struct nf_hook_state *state)
 {
-	int start = skb_network_offset(skb);
-	enum pd_link link = PD_LINK_NONE;
-
-	/* Inline tags come between the link header and the network header. */
-	if ((rules->covers.frame || eth_type_vlan(skb->protocol)) &&
-	    skb_mac_header_was_set(skb)) {
-		start = skb_mac_offset(skb);
-		link = PD_LINK_ETHER;
-	}
-	if (!pd_skb_offset_ok(skb, start))
-		return false;
-	pd_skb_frame(skb, start, link, frame);
-	return true;
-}
-
-/*
- * Skbs are reused and copied, so a fate event finds its packet by identity. Drops come
- * in any context, hence the interrupts and the clock.
- */
-static void publish_fate(const struct pd_netns_hooks *hooks,
-			 const struct sk_buff *skb, u16 flags, u32 cause,
-			 void *location, u8 ahead)
-{
-	const struct nf_conntrack_tuple *tuple = arrival_tuple(skb);
-	const struct pd_rules *rules = tuple ? &hooks->unfiltered :
-					       &hooks->set->engine->rules;
-	struct pd_frame frame;
-	struct pd_packet pkt;
-	struct pd_record rec;
-	struct pd_cpu_queue *queue;
-	unsigned long irqs;
-
-	if (!describe(rules, skb, &frame) ||
-	    pd_packet_parse(&pkt, &frame, rules, &rec) != PD_PARSE_COMPARE)
-		return;
-	/* An echo reply ends so when a raw socket has taken its copy. */
-	if (cause == PD_CAUSE_KERNEL + SKB_DROP_REASON_NO_SOCKET &&
-	    (pkt.proto == IPPROTO_ICMP || pkt.proto == IPPROTO_ICMPV6))
-		return;
-	/* A fragment's event is not kept with the copies that could void it. */
-	if (ahead && rec.flags & PD_REC_FRAGMENT)
-		return;
-	if (tuple)
-		undo_nat(tuple, &pkt, &rec);
-	pkt.rules = &hooks->unfiltered;
-	pd_record_make_fate(&rec, flags, cause, (unsigned long)location);
-	rec.ahead = ahead;
-
-	local_irq_save(irqs);
-	rec.time = ktime_get_mono_fast_ns();
-	queue = this_cpu_ptr(pd_fate_queues(hooks->set->engine));
-	pd_queue_stage_fates(queue, &pkt, &rec);
-	pd_queue_publish(queue, queue->ring.staged);
-	local_irq_restore(irqs);
-}
-
-/* A probe discards every frame from a mirror port. That explains no loss. */
-static bool is_mirrored(const struct pd_tap_set *set, u32 cause)
-{
-	return set->passive &&
-	       (cause == PD_CAUSE_KERNEL + SKB_DROP_REASON_OTHERHOST ||
-		cause == PD_CAUSE_KERNEL + SKB_DROP_REASON_UNHANDLED_PROTO);
-}
-
-/* The mask of the sources that tap what leaves by @dev. */
-static u8 sources_leaving(const struct pd_tap_set *set,
-			  const struct net_device *dev)
-{
-	const struct pd_tap *tap;
-	u8 sources = 0;
-
-	pd_for_each_tap(tap, dev) {
-		if (tap->set == set && tap->directions & PD_DIR_OUT)
-			sources |= BIT(tap->source);
-	}
-	return sources;
-}
-
-/*
- * Freeing a packet with no reason proves little. Some protocols do so with what
- * they have received in good order, as 6.1 does with an ICMPv6 echo request, and
- * many drivers, such as vmxnet3, with all that they have sent. It is a drop only
- * if the packet was on its way to a tap, and does not turn up there.
- */
-static void publish_drop(const struct pd_netns_hooks *hooks,
-			 const struct sk_buff *skb, u32 cause, void *location)
-{
-	/* Another clone may live on, but TCP's own has no headers. */
-	bool doubtful = skb_header_cloned(skb);
-	u8 ahead = 0;
-
-	if (cause == PD_CAUSE_KERNEL + SKB_DROP_REASON_NOT_SPECIFIED) {
-		if (!skb->skb_iif || skb_network_offset(skb) > 0)
-			ahead = sources_leaving(hooks->set, skb->dev);
-		doubtful |= skb->skb_iif || !ahead;
-	}
-	publish_fate(hooks, skb, doubtful ? PD_REC_CLONE : 0, cause, location,
-		     ahead);
-}
-
-void pd_netns_hooks_dropped(const struct net *net, const struct sk_buff *skb,
-			    u32 cause, void *location)
-{
-	const struct pd_netns_hooks *hooks;
-
-	list_for_each_entry_rcu(hooks, &all_hooks, list) {
-		if (hooks->net == net && !is_mirrored(hooks->set, cause))
-			publish_drop(hooks, skb, cause, location);
-	}
-}
-
-/* Could a tap have seen a packet that is delivered from @dev? */
-static bool may_be_tapped(const struct pd_netns_hooks *hooks,
-			  const struct sk_buff *skb,
-			  const struct net_device *dev)
-{
-	/* A bridge passes a broadcast on as well as up. */
-	if (netif_is_bridge_master(dev))
-		return skb->pkt_type == PACKET_HOST || pd_tap_on(dev);
-	return pd_tap_on(dev) || !list_empty(&dev->adj_list.lower) ||
-	       netif_is_ovs_master(dev) ||
-	       !hooks->set->engine->rules.covers.tunnels ||
-	       !pd_dev_is_ethernet(dev);
-}
-
-static void publish_delivery(const struct pd_netns_hooks *hooks,
-			     const struct sk_buff *skb)
-{
-	if (may_be_tapped(hooks, skb, skb->dev))
-		publish_fate(hooks, skb, PD_REC_LOCAL, PD_CAUSE_UNKNOWN, NULL,
-			     0);
-}
-
-static unsigned int hook_local(void *priv, struct sk_buff *skb,
-			       const struct nf_hook_state *state)
-{
-	publish_delivery(priv, skb);
+	local_bh_disable();
+	deliver(priv, skb);
+	local_bh_enable();
 	return NF_ACCEPT;
 }
 
-/* Both functions come straight after NF_INET_LOCAL_IN, under the RCU lock. */
+/* IPVS sends on what has entered already, and a VRF shows a packet here twice. */
+static bool has_entered(const struct sk_buff *skb,
+			const struct nf_hook_state *state)
+{
+#if IS_ENABLED(CONFIG_IP_VS)
+	if (skb->ipvs_property)
+		return true;
+#endif
+	return state->out && netif_is_l3_slave(state->out);
+}
+
+static unsigned int on_local_out(void *priv, struct sk_buff *skb,
+				 const struct nf_hook_state *state)
+{
+	const struct pd_netns *netns = priv;
+	struct pd_frame frame __pd_filled;
+
+	if (has_entered(skb, state) || !pd_skb_in_stack(skb, false, &frame))
+		return NF_ACCEPT;
+	frame.type = state->pf == NFPROTO_IPV4 ? ETH_P_IP : ETH_P_IPV6;
+	local_bh_disable();
+	pd_queue_take(this_cpu_ptr(netns->set->engine->queues[PD_ENTERS]),
+		      &frame, 0);
+	local_bh_enable();
+	return NF_ACCEPT;
+}
+
+/*
+ * Both functions come straight after NF_INET_LOCAL_IN, under the RCU lock. A
+ * kprobe may not turn bottom halves on again, so it turns interrupts off.
+ */
 static int on_deliver(struct kprobe *kprobe, struct pt_regs *regs)
 {
 	const struct net *net = pd_kprobe_argument(regs, 0);
 	const struct sk_buff *skb = pd_kprobe_argument(regs, 1);
-	const struct pd_netns_hooks *hooks;
+	const struct pd_netns *netns;
+	unsigned long irqs;
 
-	list_for_each_entry_rcu(hooks, &all_hooks, list) {
-		if (hooks->net == net && READ_ONCE(hooks->probed[0]) &&
-		    skb->dev)
-			publish_delivery(hooks, skb);
+	local_irq_save(irqs);
+	pd_for_each_netns(netns, net)
+	{
+		if (!READ_ONCE(netns->hooked) && skb->dev)
+			deliver(netns, skb);
 	}
+	local_irq_restore(irqs);
 	return 0;
 }
 
-static struct pd_probe deliveries[] = {
-	{ .name = "ip_protocol_deliver_rcu", .on_call = on_deliver },
-	{ .name = "ip6_protocol_deliver_rcu", .on_call = on_deliver },
+/* An xfrm or vti device has a tap of its own, and the packet is on offer there. */
+static bool is_on_offer(const struct pd_engine *engine,
+			const struct sk_buff *skb)
+{
+	for (u32 s = 0; s < pd_queue_count(engine); s++) {
+		const struct pd_cpu_queue *queue =
+			this_cpu_ptr(engine->queues[s]);
+
+		if (queue->staging.tap && queue->staging.skb == skb)
+			return true;
+	}
+	return false;
+}
+
+/* A hook for this would cost every packet something, on every machine. */
+static int on_xfrm_output(struct kprobe *kprobe, struct pt_regs *regs)
+{
+	const struct sk_buff *skb = pd_kprobe_argument(regs, 1);
+	const struct pd_netns *netns;
+	unsigned long irqs;
+
+	rcu_read_lock();
+	local_irq_save(irqs);
+	pd_for_each_netns(netns, dev_net(skb_dst(skb)->dev))
+	{
+		struct pd_engine *engine = netns->set->engine;
+
+		if (is_on_offer(engine, skb))
+			continue;
+		if (pd_is_machine(netns->set))
+			pd_set_recognise(engine->set, PD_RECOGNISED_TUNNEL);
+		if (pd_is_machine(netns->set) ||
+		    pd_way_may_matter(netns, skb, NULL,
+				      READ_ONCE(netns->attached)))
+			take_leaving(netns, skb);
+	}
+	local_irq_restore(irqs);
+	rcu_read_unlock();
+	return 0;
+}
+
+enum {
+	DELIVER_IPV4,
+	DELIVER_IPV6,
+	XFRM_OUTPUT,
+	PROBES
 };
 
-static unsigned long deliveries_missed(void)
+static struct pd_probe probes[PROBES] = {
+	{ .name = "ip_protocol_deliver_rcu", .on_call = on_deliver },
+	{ .name = "ip6_protocol_deliver_rcu", .on_call = on_deliver },
+	{ .name = "xfrm_output", .on_call = on_xfrm_output },
+};
+
+static unsigned long count_missed(const struct pd_netns *netns)
 {
-	return pd_probe_missed(&deliveries[0]) +
-	       pd_probe_missed(&deliveries[1]);
+	unsigned long probed = READ_ONCE(netns->probed), missed = 0, i;
+
+	for_each_set_bit(i, &probed, PROBES)
+		missed += pd_probe_missed(&probes[i]);
+	return missed;
 }
 
-bool pd_netns_hooks_has_missed(const struct pd_netns_hooks *hooks)
+bool pd_netns_hooks_has_missed(const struct pd_netns *netns)
 {
-	return READ_ONCE(hooks->probed[0]) &&
-	       READ_ONCE(hooks->missed) != deliveries_missed();
+	return READ_ONCE(netns->missed) != count_missed(netns);
 }
 
-static void unhook(struct pd_netns_hooks *hooks)
+static int probe(struct pd_netns *netns, u32 which)
 {
-	if (hooks->hooked)
-		nf_unregister_net_hooks(hooks->net, hooks->ops, FAMILIES);
-	hooks->hooked = false;
+	int err = netns->probed & BIT(which) ? 0 : pd_probe_get(&probes[which]);
+
+	if (!err)
+		WRITE_ONCE(netns->probed, netns->probed | BIT(which));
+	return err;
 }
 
-/* Hearing of a delivery twice does no harm, so the hooks go last. */
-int pd_netns_hooks_attach(struct pd_netns_hooks *hooks)
+static u32 hook_count(const struct pd_netns *netns)
 {
-	int err = 0;
-
-	if (!pd_nfqueue_possible() && !hooks->probed[0]) {
-		if (!hooks->hooked)
-			err = nf_register_net_hooks(hooks->net, hooks->ops,
-						    FAMILIES);
-		hooks->hooked = !err;
-		return err;
-	}
-	WRITE_ONCE(hooks->missed, deliveries_missed());
-	for (u32 i = 0; !err && i < FAMILIES; i++) {
-		if (hooks->probed[i])
-			continue;
-		err = pd_probe_get(&deliveries[i]);
-		WRITE_ONCE(hooks->missed, deliveries_missed());
-		WRITE_ONCE(hooks->probed[i], !err);
-	}
-	unhook(hooks);
-	/* IPv6 may be a module that is not loaded. */
-	return err == -ENOENT && hooks->probed[0] ? 0 : err;
+	return pd_is_machine(netns->set) ? 2 * PD_FAMILIES : PD_FAMILIES;
 }
 
-static struct pd_netns_hooks *netns_create(struct pd_tap_set *set,
-					   struct net *net)
+/* What the firewall drops has entered, and is not delivered. */
+static int hook(struct pd_netns *netns)
 {
-	struct pd_netns_hooks *hooks = kzalloc(sizeof(*hooks), PD_GFP);
+	int err;
 
-	if (!hooks)
-		return NULL;
-	hooks->net = net;
-	hooks->taps = 1;
-	hooks->set = set;
-	hooks->unfiltered = set->engine->rules;
-	hooks->unfiltered.filter = NULL;
-	hooks->unfiltered.verify = false;
+	for (u32 i = 0; i < hook_count(netns); i++) {
+		bool in = i < PD_FAMILIES;
 
-	/* Last in line, so that what the firewall drops is not delivered. */
-	for (size_t i = 0; i < ARRAY_SIZE(hooks->ops); i++)
-		hooks->ops[i] = (struct nf_hook_ops){
-			.hook = hook_local,
-			.priv = hooks,
-			.pf = i ? NFPROTO_IPV6 : NFPROTO_IPV4,
-			.hooknum = NF_INET_LOCAL_IN,
-			.priority = INT_MAX,
+		netns->ops[i] = (struct nf_hook_ops){
+			.hook = in ? on_local_in : on_local_out,
+			.priv = netns,
+			.pf = i % PD_FAMILIES ? NFPROTO_IPV6 : NFPROTO_IPV4,
+			.hooknum = in ? NF_INET_LOCAL_IN : NF_INET_LOCAL_OUT,
+			.priority = in ? INT_MAX : INT_MIN,
 		};
-	list_add_rcu(&hooks->list, &all_hooks);
-	return hooks;
-}
-
-struct pd_netns_hooks *pd_netns_hooks_get(struct pd_tap_set *set,
-					  struct net *net)
-{
-	struct pd_netns_hooks *hooks;
-
-	ASSERT_RTNL();
-	list_for_each_entry(hooks, &all_hooks, list) {
-		if (hooks->set == set && hooks->net == net) {
-			hooks->taps++;
-			return hooks;
-		}
 	}
-	return netns_create(set, net);
+	err = nf_register_net_hooks(netns->net, netns->ops, hook_count(netns));
+	WRITE_ONCE(netns->hooked, !err);
+	return err;
 }
 
-void pd_netns_hooks_put(struct pd_netns_hooks *hooks)
+/* Hearing of a delivery twice does no harm, so the kprobes take over first. */
+static void unhook(struct pd_netns *netns)
 {
-	ASSERT_RTNL();
-	if (--hooks->taps)
+	if (!netns->hooked)
 		return;
-	list_del_rcu(&hooks->list);
-	unhook(hooks);
-	for (u32 i = 0; i < FAMILIES; i++) {
-		if (hooks->probed[i])
-			pd_probe_put(&deliveries[i]);
+	WRITE_ONCE(netns->hooked, false);
+	nf_unregister_net_hooks(netns->net, netns->ops, hook_count(netns));
+}
+
+int pd_netns_hooks_attach(struct pd_netns *netns)
+{
+	/* A kernel may have no IPsec, or no kprobes to see it with. */
+	int err = probe(netns, XFRM_OUTPUT) == -ENOMEM ? -ENOMEM : 0;
+
+	if (!pd_nfqueue_possible() && !(netns->probed & BIT(DELIVER_IPV4))) {
+		if (!err && !netns->hooked)
+			err = hook(netns);
+	} else {
+		err = err ?: probe(netns, DELIVER_IPV4);
+		if (!err) {
+			err = probe(netns, DELIVER_IPV6);
+			/* IPv6 may be a module that is not loaded. */
+			err = err == -ENOENT ? 0 : err;
+		}
+		unhook(netns);
 	}
-	kfree_rcu(hooks, rcu);
+	WRITE_ONCE(netns->missed, count_missed(netns));
+	return err;
+}
+
+void pd_netns_hooks_detach(struct pd_netns *netns)
+{
+	unsigned long i;
+
+	unhook(netns);
+	for_each_set_bit(i, &netns->probed, PROBES)
+		pd_probe_put(&probes[i]);
 }

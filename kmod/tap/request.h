@@ -11,7 +11,7 @@
 struct pd_source_request {
 	char label[PD_LABEL_SIZE]; /* as the user wrote it */
 	struct net *net; /* the caller holds a reference */
-	char ifnames[PD_MAX_MEMBERS][ALTIFNAMSIZ];
+	char ifnames[PD_MAX_MEMBERS][ALTIFNAMSIZ]; /* or globs */
 	u32 members;
 	u32 directions; /* enum pd_direction */
 };
@@ -26,6 +26,7 @@ struct pd_request {
 	const char *filter_text; /* or NULL; copied, like the filter */
 	u32 sources;
 	struct pd_source_request source[PD_MAX_SOURCES];
+	bool machine; /* see pd_request_expand() */
 };
 
 /* Why a request was refused, in words for the user: cause, then remedy. */

@@ -39,6 +39,24 @@ void pd_skb_describe_aggregate(const struct sk_buff *skb,
 		frame->seg_proto = IPPROTO_UDP;
 }
 
+bool pd_skb_in_stack(const struct sk_buff *skb, bool with_link,
+		     struct pd_frame *frame)
+{
+	int start = skb_network_offset(skb);
+	enum pd_link link = PD_LINK_NONE;
+
+	/* Inline tags come between the link header and the network header. */
+	if ((with_link || eth_type_vlan(skb->protocol)) &&
+	    skb_mac_header_was_set(skb)) {
+		start = skb_mac_offset(skb);
+		link = PD_LINK_ETHER;
+	}
+	if (!pd_skb_offset_ok(skb, start))
+		return false;
+	pd_skb_frame(skb, start, link, frame);
+	return true;
+}
+
 static int has_lro(struct net_device *dev, struct netdev_nested_priv *unused)
 {
 	return !!(dev->features & NETIF_F_LRO);

@@ -77,6 +77,13 @@ static __always_inline void pd_skb_outgoing(const struct sk_buff *skb,
 	frame->direction = PD_FRAME_OUTBOUND;
 }
 
+/*
+ * A packet between its interfaces, from its network header on, or @with_link from
+ * the header that it came with. Returns false if that cannot be found.
+ */
+bool pd_skb_in_stack(const struct sk_buff *skb, bool with_link,
+		     struct pd_frame *frame);
+
 /* Set for good once any namespace has an ifb device. */
 extern bool pd_ifb_exists;
 

@@ -3,6 +3,7 @@
 #include "tap.h"
 
 DEFINE_READ_MOSTLY_HASHTABLE(pd_taps, PD_TAP_BITS);
+LIST_HEAD(pd_namespaces);
 
 static struct nf_hook_ops *ops_of(struct pd_tap *tap, enum pd_tap_part part)
 {

@@ -13,8 +13,9 @@
 #include "core/account/status.h"
 #include "engine/engine.h"
 #include "flowtable.h"
+#include "request.h"
 
-#define PD_TAP_BITS 8
+#define PD_TAP_BITS 12
 
 struct pd_probe;
 
@@ -30,31 +31,73 @@ enum pd_tap_part {
 	PD_TAP_PORTS = BIT(7), /* for what a flowtable takes past the device */
 	PD_TAP_PROMISC = BIT(8),
 	PD_TAP_CONSUME = BIT(9), /* a tunnel that drops with consume_skb() */
-	PD_TAP_DROPS = BIT(10),
 };
 
-/* The taps of one monitor. */
+/* The taps of one monitor. All is written under RTNL. */
 struct pd_tap_set {
 	struct pd_engine *engine;
-	struct list_head taps; /* RCU; written under RTNL */
+	struct list_head taps; /* RCU */
 	u64 rechecked; /* when no tap was last known to be blind */
-	u16 last_interface;
+	u64 polled; /* when the qdiscs were last looked at */
+	u32 interfaces; /* in its sources */
 	bool passive; /* promiscuous, or with incoming packets only */
+	bool one_namespace;
+
+	/* Their namespaces are only compared, and may be gone. */
+	struct pd_source_request source[PD_MAX_SOURCES];
+	u16 globs[PD_MAX_SOURCES]; /* masks of the members that are */
 };
+
+#define PD_FAMILIES (1 + IS_ENABLED(CONFIG_IPV6))
+
+/* A monitor's part in a network namespace where it has a source. */
+struct pd_netns {
+	struct list_head list; /* in pd_namespaces; RCU */
+	struct net *net; /* no reference: this ends before it does */
+	struct pd_tap_set *set;
+	struct pd_rules unfiltered; /* for fate events */
+	struct pd_rules opened; /* the same, inside any tunnel */
+	u8 source; /* one of those in it */
+	u8 attached; /* mask of those in it, or at the far end of one of its veths */
+	bool stacked; /* a tapped interface has another above it */
+
+	/* For netns_hooks.c. */
+	bool hooked;
+	unsigned long probed; /* mask of the kprobes that it uses */
+	unsigned long missed; /* by those, when it last attached */
+	struct nf_hook_ops ops[2 * PD_FAMILIES];
+	struct rcu_head rcu;
+};
+
+/* Those of all monitors. Written under RTNL. */
+extern struct list_head pd_namespaces;
+
+#define pd_for_each_netns(netns, of_net)                        \
+	list_for_each_entry_rcu(netns, &pd_namespaces, list,    \
+				rcu_read_lock_any_held() ||     \
+					lockdep_rtnl_is_held()) \
+		if ((netns)->net == (of_net))
+
+/* In place of a source: the tap only tells that packets left by another way. */
+#define PD_DETOUR PD_MAX_SOURCES
 
 struct pd_tap {
 	struct hlist_node by_device; /* RCU; written under RTNL */
 	struct net_device *dev; /* no reference: the tap ends before it does */
 	struct pd_cpu_queue __percpu *queues;
 	u32 parts; /* enum pd_tap_part; written under RTNL */
-	u16 interface; /* its id in records, from 1 */
+	struct pd_netns *netns;
+	u32 ifindex; /* in that namespace */
 	bool ethernet;
-	u8 source;
+	bool reversed; /* see pd_dev_host() */
+	bool transforms; /* a tunnel, and the monitor follows packets into it */
+	bool by_name; /* a member by its own name, which it stays if renamed */
+	u8 source; /* or PD_DETOUR */
 	u8 directions; /* enum pd_direction */
+	u8 leads; /* mask of the sources that see next what leaves by it */
 
 	struct list_head list; /* in its set */
 	struct pd_tap_set *set;
-	struct pd_netns_hooks *netns;
 	struct nf_hook_ops ingress, egress;
 	struct packet_type packet_type;
 	struct pd_upper upper;
@@ -88,6 +131,26 @@ static inline struct pd_tap *pd_tap_on(const struct net_device *dev)
 	pd_for_each_tap(tap, dev)
 		return tap;
 	return NULL;
+}
+
+static inline bool pd_is_machine(const struct pd_tap_set *set)
+{
+	return set->engine->params.machine;
+}
+
+/* The mask of @set's sources that tap @dev in one of @directions. */
+static inline u8 pd_sources_on(const struct pd_tap_set *set,
+			       const struct net_device *dev, u32 directions)
+{
+	const struct pd_tap *tap;
+	u8 sources = 0;
+
+	pd_for_each_tap(tap, dev) {
+		if (tap->set == set && tap->source != PD_DETOUR &&
+		    tap->directions & directions)
+			sources |= BIT(tap->source);
+	}
+	return sources;
 }
 
 static inline bool pd_tap_has(const struct pd_tap *tap, enum pd_tap_part part)

@@ -31,10 +31,13 @@ definitions:
   - name: caveat
     type: flags
     doc: Reasons to distrust a source.
-    entries: [gone, xdp, tc, offload, missed, unsent]
+    entries: [gone, xdp, tc, offload, missed, unsent, untapped]
+  - name: recognised
+    type: flags
+    entries: [nat, tunnel]
   - name: match
     type: enum
-    entries: [packet, nat, frame]
+    entries: [packet, nat, frame, auto]
   - name: egress
     type: enum
     entries: [wire, hook]
@@ -148,6 +151,14 @@ attribute-sets:
         type: nest
         nested-attributes: count
         multi-attr: true
+      - name: elsewhere
+        type: u64
+        doc: Unmatched packets that were not lost, each counted once.
+      - name: detour
+        type: nest
+        nested-attributes: detour
+        multi-attr: true
+        doc: The interfaces of no source that those used.
 
   - name: option
     attributes:
@@ -214,6 +225,11 @@ attribute-sets:
       - name: origin
         type: u64
         doc: Where loss numbers and sketch positions start.
+      - name: max-wait
+        type: u64
+        doc: |
+          How long a packet with no known fate may wait beyond max-delay, in ns.
+          The default is 0, and the CLI asks for a minute.
 
   - name: source
     attributes:
@@ -223,6 +239,9 @@ attribute-sets:
       - name: ifname
         type: string
         multi-attr: true
+        doc: |
+          A name or a glob. One source with just the name "any" is the whole
+          namespace, and becomes two.
       - name: directions
         type: u32
         enum: direction
@@ -299,7 +318,7 @@ attribute-sets:
         doc: Packets that were IP fragments.
       - name: lost-weight
         type: u64
-        doc: Unmatched packets, scaled for sampling.
+        doc: Lost packets, scaled for sampling.
       - name: lost-variance
         type: u64
         doc: Variance of lost_weight.
@@ -309,6 +328,18 @@ attribute-sets:
       - name: overflow-weight
         type: u64
         doc: Overflowed packets, scaled.
+      - name: lost
+        type: u64
+        doc: Unmatched packets that were lost.
+      - name: elsewhere
+        type: u64
+        doc: Unmatched packets that took another way.
+      - name: foreign
+        type: u64
+        doc: Packets ignored as not meant for this host.
+      - name: revoked
+        type: u64
+        doc: Matched packets that this host then dropped.
 
   - name: gauge
     attributes:
@@ -345,6 +376,13 @@ attribute-sets:
       - name: shed-heavy-peak
         type: u64
         doc: The highest shed_heavy so far.
+      - name: machine
+        type: u64
+        doc: 1 if A is all that enters, and B all that leaves.
+      - name: recognised
+        type: u64
+        enum: recognised
+        doc: What was found on the path.
 
   - name: source-gauge
     attributes:
@@ -406,6 +444,12 @@ attribute-sets:
         nested-attributes: bucket
         multi-attr: true
         doc: The buckets of the histogram that are not empty.
+      - name: lost
+        type: u64
+        doc: The part of missing that was lost.
+      - name: elsewhere
+        type: u64
+        doc: The rest.
 
   - name: bucket
     attributes:
@@ -512,6 +556,9 @@ attribute-sets:
         enum: link
       - name: bytes
         type: binary
+      - name: elsewhere
+        type: u32
+        doc: The part of missing that it had no cause to reach.
 
   - name: loss-flow
     attributes:
@@ -536,6 +583,15 @@ attribute-sets:
       - name: inexact
         type: flag
         doc: The counts are lower bounds.
+      - name: elsewhere
+        type: u64
+        doc: The part of unmatched that was not lost.
+      - name: in
+        type: string
+        doc: The interface that the latest came in by.
+      - name: out
+        type: string
+        doc: The one that it was going out by.
 
   - name: span
     attributes:
@@ -562,6 +618,17 @@ attribute-sets:
       - name: span
         type: u32
         doc: Its position in the request, from 0.
+
+  - name: detour
+    attributes:
+      - name: in
+        type: string
+        doc: The interface that the packets came in by.
+      - name: out
+        type: string
+        doc: Or else the one that they left by.
+      - name: count
+        type: u64
 
 operations:
   list:
@@ -598,16 +665,18 @@ operations:
           attributes: [id, name]
         reply:
           attributes: [id, name, owned, state, options, source, filter-text,
-            gauges, pair, rewrite, log-first, log-next, log-forgotten]
+            gauges, pair, rewrite, log-first, log-next, log-forgotten,
+            elsewhere]
       dump:
         reply:
           attributes: [id, name, owned, state, options, source, filter-text,
-            gauges, pair, rewrite, log-first, log-next, log-forgotten]
+            gauges, pair, rewrite, log-first, log-next, log-forgotten,
+            elsewhere]
 
     - name: report-get
       doc: |
         One snapshot in several messages. The first is as from get; the rest
-        hold histograms, changes, causes and seen-by.
+        hold histograms, changes, causes, seen-by and detours.
       attribute-set: pktdiff
       flags: [admin-perm]
       dump:
@@ -616,7 +685,7 @@ operations:
         reply:
           attributes: [id, name, owned, state, options, source, filter-text,
             gauges, pair, rewrite, log-first, log-next, log-forgotten, cause,
-            seen-by]
+            seen-by, elsewhere, detour]
 
     - name: flow-get
       doc: The flows that have unmatched packets.

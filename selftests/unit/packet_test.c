@@ -224,10 +224,10 @@ TEST(the_interface_is_recorded_but_no_part_of_the_identity)
 	struct pd_record rec;
 
 	rules.covers.tunnels = false;
-	view.interface = 4095;
+	view.transit.in = 4095;
 	pd_packet_parse(&pkt, &view, &rules, &rec);
 	pd_packet_identify(&pkt, 0, &rec);
-	EXPECT_EQ(4095, rec.interface);
+	EXPECT_EQ(4095, rec.transit.in);
 	EXPECT_EQ(fp_of(&inner, &rules), rec.fp);
 }
 
@@ -461,7 +461,8 @@ TEST(the_short_cut_gives_the_parsers_record)
 		rules.depth = bits & 128 ? PD_DEPTH_ALL :
 					   20 + workload_random(&seed, 200);
 		view.vlan = bits & 256 ? PD_VLAN_TAGGED | 7 : 0;
-		view.interface = i;
+		view.transit = (struct pd_transit){ i, ~i };
+		view.excuses = i;
 		view.len += bits & 512 ? 6 : 0;
 		view.copy = copy_rest;
 		view.owner = frame.bytes;

@@ -8,9 +8,11 @@
 
 #define OPTION_COLUMN 26
 
-#define HELP_SOURCE                                                                      \
-	"SOURCE is [NETNS/]IFACE[+IFACE...][:in|:out]. NETNS is an `ip netns` name or\n" \
-	"a PID, and + makes several interfaces one source. Give 2 to 8.\n"
+#define HELP_SOURCE                                                                         \
+	"With no SOURCE, or `any` or NETNS/any, all that enters the machine is compared\n"  \
+	"with all that leaves it. Otherwise give 2 to 8, each of the form\n"                \
+	"[NETNS/]IFACE[+IFACE...][:in|:out]. NETNS is an `ip netns` name or a PID. IFACE\n" \
+	"may be a glob, and + makes several interfaces one source.\n"
 
 #define HELP_SPAN                                                                     \
 	"SPAN is --last, --from and --to, or --recent; none means since the start.\n" \
@@ -22,15 +24,14 @@
 const struct command commands[NUM_COMMANDS] = {
 	[WATCH_INDEX] = {
 		.name = "watch",
-		.operands = "SOURCE SOURCE... [OPTIONS] [-- COMMAND...]",
-		.least = 2,
+		.operands = "[SOURCE SOURCE...] [OPTIONS] [-- COMMAND...]",
 		.most = PD_MAX_SOURCES,
 		.summary =
-			"Compare interfaces until Ctrl-C, --duration, or COMMAND ends",
+			"Look for loss until Ctrl-C, --duration, or COMMAND ends",
 		.help = HELP_SOURCE HELP_STATUS
 		"\nExamples:\n"
-		"  pktdiff watch eth0 eth1\n"
-		"  pktdiff watch lan0 wan0 --match nat --duration 30s --write lost.pcapng\n"
+		"  pktdiff watch\n"
+		"  pktdiff watch 'veth*' eth0 --duration 30s --write lost.pcapng\n"
 		"  pktdiff watch span0:in span1:in --promisc --dedup 1ms\n"
 		"  pktdiff watch web/eth0 eth0 --filter 'port 53' -- ./load-test\n",
 	},
@@ -49,14 +50,14 @@ const struct command commands[NUM_COMMANDS] = {
 	},
 	[START_INDEX] = {
 		.name = "start",
-		.operands = "NAME SOURCE SOURCE... [OPTIONS]",
-		.least = 3,
+		.operands = "NAME [SOURCE SOURCE...] [OPTIONS]",
+		.least = 1,
 		.most = 1 + PD_MAX_SOURCES,
 		.summary = "Leave a monitor running in the kernel",
 		.help = "NAME is 1 to 31 characters from A-Za-z0-9_-.\n" HELP_SOURCE
 			"\nExamples:\n"
-			"  pktdiff start fw eth0 eth1\n"
-			"  pktdiff start uplink eth0 eth1+eth2 --match nat --snaplen 128\n",
+			"  pktdiff start fw\n"
+			"  pktdiff start uplink eth0 eth1+eth2 --snaplen 128\n",
 	},
 	[STOP_INDEX] = {
 		.name = "stop",
@@ -181,10 +182,10 @@ void help_overview(FILE *out)
 	help_options(out, U32_MAX);
 	fprintf(out, "  %-*s show the version\n", OPTION_COLUMN, "--version");
 	fputs("\n" HELP_STATUS "\nExamples:\n"
-	      "  pktdiff watch eth0 eth1\n"
-	      "  pktdiff watch lan0 wan0 --match nat --duration 30s\n"
+	      "  pktdiff watch\n"
+	      "  pktdiff watch lan0 wan0 --duration 30s\n"
 	      "  pktdiff diff client.pcap server.pcap --list\n"
-	      "  pktdiff start fw eth0 eth1; pktdiff top fw --of unmatched --last 5m\n",
+	      "  pktdiff start fw; pktdiff top fw --of unmatched --last 5m\n",
 	      out);
 }
 

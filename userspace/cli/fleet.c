@@ -34,7 +34,9 @@ static void put_monitor(json_t *object, const struct report *report)
 	json_put_text(object, "state", state_name(report));
 	json_put_u64(object, "duration_ns", report->duration_ns);
 	json_put_u64(object, "matched", summary.matched);
-	json_put_u64(object, "missing", summary.lost);
+	json_put_u64(object, "missing", summary.missing);
+	json_put_u64(object, "lost", summary.lost);
+	json_put_u64(object, "elsewhere", summary.elsewhere);
 	sources = json_put_array(object, "sources");
 	for (u32 i = 0; i < report->sources; i++) {
 		json_t *source = json_push_object(sources);
@@ -61,7 +63,7 @@ static void print_row(const struct report *report)
 	printf("%-16s %-8s %8s %10s %9s ", report->name, state_name(report),
 	       format_duration(report->duration_ns).s,
 	       format_count(summary.matched, 10).s,
-	       format_count(summary.lost, 9).s);
+	       format_count(summary.missing, 9).s);
 	for (u32 i = 0; i < report->sources; i++) {
 		char *name = escape_terminal(report->source[i].name);
 

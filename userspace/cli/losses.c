@@ -82,7 +82,8 @@ static u64 unattributed(const struct report *report)
 
 	for (size_t i = 0; i < report->num_flows; i++)
 		sum += report->flows[i].last;
-	return summary.inexact ? summary.lost - min(sum, summary.lost) : 0;
+	return summary.inexact ? summary.missing - min(sum, summary.missing) :
+				 0;
 }
 
 static void flow_total(const struct report *report, const struct pd_flow *flow,

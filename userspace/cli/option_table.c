@@ -52,6 +52,7 @@ TAKE(max_delay)
 {
 	const char *problem;
 
+	options->config.max_wait = 0;
 	*MEMBER(u64) = PD_DELAY_NONE;
 	if (!strcmp(text, "none"))
 		return NULL;
@@ -200,9 +201,9 @@ const struct option_row option_table[] = {
 	{ "--filter", "EXPR", COMPARE,
 	  "compare only what this pcap filter selects", string, AT(filter_text) },
 	{ "--max-delay", "D|none", COMPARE,
-	  "how far apart two copies may be (1s)", max_delay, AT(config.max_delay) },
-	{ "--match", "packet|nat|frame", COMPARE,
-	  "nat: not addresses or ports; frame: all (packet)", choice, AT(config.match) },
+	  "how far apart copies may be (live: as needed; 1s)", max_delay, AT(config.max_delay) },
+	{ "--match", "packet|nat|frame|auto", COMPARE,
+	  "nat: not addresses or ports; frame: all (auto)", choice, AT(config.match) },
 	{ "--ignore", "ipid,seq", COMPARE,
 	  "for firewalls that randomise these", ignore },
 	{ "--decap", NULL, COMPARE,

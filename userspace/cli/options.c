@@ -4,6 +4,7 @@
 
 #include "cli/filter.h"
 #include "cli/option_table.h"
+#include "core/account/status.h"
 #include "report/page.h"
 #include "util/error.h"
 
@@ -117,6 +118,24 @@ static int take_words(struct options *options, char **argv)
 	return 0;
 }
 
+/* One source is all that the whole namespace needs, and it is the default. */
+static int check_sources(struct options *options)
+{
+	u32 first = options->command->least;
+	const char *only, *slash;
+
+	if (options->num_operands == first)
+		options->operands[options->num_operands++] = PD_MACHINE;
+	only = options->operands[first];
+	slash = strchr(only, '/');
+	if (options->num_operands > first + 1 ||
+	    !strcmp(slash ? slash + 1 : only, PD_MACHINE))
+		return 0;
+	return refuse_operands(
+		options->command,
+		"give at least two sources, or none for the whole machine");
+}
+
 static int check_query(const struct options *options)
 {
 	bool between = options_given(options, "--from") ||
@@ -158,6 +177,13 @@ static int settle_config(struct options *options)
 	config->error = min_t(u64, config->window, PD_SKETCH_MAX_WINDOW) *
 			options->epsilon.above / options->epsilon.below;
 
+	/* Files have no fates to wait for, and recognition is for live sources. */
+	if (!(command_bit(options->command) & (CMD_WATCH | CMD_START))) {
+		config->max_wait = 0;
+		if (config->match == PD_MATCH_AUTO)
+			config->match = PD_MATCH_PACKET;
+	}
+
 	problem = pd_config_check(config, buf, sizeof(buf));
 	return problem ? fail("%s", problem) : 0;
 }
@@ -167,7 +193,7 @@ static void set_defaults(struct options *options, const struct command *command)
 	struct pd_config *config = &options->config;
 
 	*options = (struct options){ .command = command, .to.ago = true };
-	pd_config_defaults(config);
+	pd_config_automatic(config);
 	options->epsilon = (struct fraction){ config->error, config->window };
 	if (command_bit(command) & (CMD_DIFF | CMD_TOP | CMD_FREQ)) {
 		config->verify = 1;
@@ -184,10 +210,10 @@ int options_parse(struct options *options, const struct command *command,
 	if (options->help)
 		return 0;
 	if (options->num_operands < command->least)
-		return refuse_operands(command,
-				       command->least > 1 ?
-					       "give at least two sources" :
-					       "an operand is missing");
+		return refuse_operands(command, "an operand is missing");
+	if (command_bit(command) & (CMD_WATCH | CMD_START) &&
+	    check_sources(options))
+		return -1;
 	if (command_bit(command) & (CMD_TOP | CMD_FREQ) && check_query(options))
 		return -1;
 	if (options->json && options->write && !strcmp(options->write, "-"))

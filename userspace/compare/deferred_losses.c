@@ -164,9 +164,15 @@ static void amend(struct replay *replay, struct pd_loss *loss, u8 missing,
 	u64 *count = tally->count[loss->source];
 	bool rejected = !(loss->missing & ~doubts->rejected);
 	u8 all = BIT(tally->sources) - 1;
+	bool lost = pd_loss_is_lost(loss); /* to all that lack it, or to none */
 
-	pd_for_each_source(other, loss->missing & ~missing)
-		pd_tally_pair(tally, loss->source, other)->missing--;
+	pd_for_each_source(other, loss->missing & ~missing) {
+		struct pd_pair *pair =
+			pd_tally_pair(tally, loss->source, other);
+
+		pair->missing--;
+		pair->elsewhere -= !lost;
+	}
 	if (loss->last) {
 		tally->seen_by[all & ~loss->missing]--;
 		tally->seen_by[all & ~missing] += missing != 0;
@@ -175,8 +181,13 @@ static void amend(struct replay *replay, struct pd_loss *loss, u8 missing,
 	if (missing)
 		return;
 	count[PD_CNT_UNMATCHED]--;
-	count[PD_CNT_LOST_WEIGHT] -= scale;
-	count[PD_CNT_LOST_VARIANCE] -= scale * (scale - 1);
+	if (lost) {
+		count[PD_CNT_LOST_WEIGHT] -= scale;
+		count[PD_CNT_LOST_VARIANCE] -= scale * (scale - 1);
+	} else {
+		count[PD_CNT_ELSEWHERE]--;
+		tally->elsewhere -= loss->last;
+	}
 	if (rejected) {
 		count[PD_CNT_IGNORED]++;
 		return;
@@ -189,8 +200,8 @@ static void amend(struct replay *replay, struct pd_loss *loss, u8 missing,
 static void record(struct replay *replay, const struct pd_loss *loss)
 {
 	struct pd_cause cause = { .reason = loss->cause };
-	u32 run =
-		pd_loss_log_add(replay->deferred->amended, loss, &cause, NULL);
+	u32 run = pd_loss_log_add(replay->deferred->amended, loss, &cause, NULL,
+				  NULL);
 
 	pd_for_each_source(other, loss->missing) {
 		struct pd_pair *pair = pd_tally_pair(replay->report->tally,

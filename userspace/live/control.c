@@ -94,11 +94,18 @@ static int start_explain(struct live *live, const struct nlattr *options)
 	const struct nlattr *attr;
 
 	mnl_attr_for_each_nested(attr, options) {
-		if ((const char *)attr == live->request + live->offset)
+		u16 type = mnl_attr_get_type(attr);
+
+		if ((const char *)attr != live->request + live->offset)
+			continue;
+		if (type == PKTDIFF_A_OPTION_MAX_WAIT)
 			return genl_fail(
 				-EOPNOTSUPP,
-				"the loaded module is too old for %s; leave that out, or upgrade the module and run 'modprobe -r pktdiff'",
-				flags[mnl_attr_get_type(attr)]);
+				"the loaded module is too old to work without flags; upgrade it and run 'modprobe -r pktdiff', or give --match and --max-delay");
+		return genl_fail(
+			-EOPNOTSUPP,
+			"the loaded module is too old for %s; leave that out, or upgrade the module and run 'modprobe -r pktdiff'",
+			flags[type]);
 	}
 
 	/* Here ENOENT is not about the monitor's name. */

@@ -18,6 +18,12 @@ static int parse_flow(void *ctx, const struct nlmsghdr *nlh)
 	flow->source = source;
 	flow->seen = attr_count(a.at[PKTDIFF_A_LOSS_FLOW_SEEN]);
 	flow->unmatched = attr_u64(a.at[PKTDIFF_A_LOSS_FLOW_UNMATCHED]);
+	flow->lost =
+		flow->unmatched - attr_u64(a.at[PKTDIFF_A_LOSS_FLOW_ELSEWHERE]);
+	attr_text(flow->interfaces.in, PD_IFNAME_SIZE,
+		  a.at[PKTDIFF_A_LOSS_FLOW_IN]);
+	attr_text(flow->interfaces.out, PD_IFNAME_SIZE,
+		  a.at[PKTDIFF_A_LOSS_FLOW_OUT]);
 	flow->last = attr_u64(a.at[PKTDIFF_A_LOSS_FLOW_LAST]);
 	flow->mixed = a.at[PKTDIFF_A_LOSS_FLOW_MIXED];
 	flow->inexact = a.at[PKTDIFF_A_LOSS_FLOW_INEXACT];
@@ -59,6 +65,7 @@ static int deliver(const struct live_cursor *cursor, const struct nlattr *nest,
 		.len = attr_u32(a.at[PKTDIFF_A_PACKET_LEN]),
 		.source = attr_u32(a.at[PKTDIFF_A_PACKET_SOURCE]),
 		.missing = attr_u32(a.at[PKTDIFF_A_PACKET_MISSING]),
+		.elsewhere = attr_u32(a.at[PKTDIFF_A_PACKET_ELSEWHERE]),
 		.last = a.at[PKTDIFF_A_PACKET_LAST],
 		.pending = pending,
 		.snap = snap,

@@ -91,6 +91,7 @@ static int parse_monitor(struct live_monitor *mon, const struct nlmsghdr *nlh)
 	report->duration_ns = report->status->elapsed_ns;
 
 	mon->report = report;
+	report->tally->elsewhere = attr_u64(a.at[PKTDIFF_A_ELSEWHERE]);
 	mon->id = attr_u64(a.at[PKTDIFF_A_ID]);
 	mon->owned = a.at[PKTDIFF_A_OWNED];
 	mon->log_first = attr_u64(a.at[PKTDIFF_A_LOG_FIRST]);
@@ -189,6 +190,16 @@ static void parse_cause(struct report *report, const struct nlattr *nest)
 		  a.at[PKTDIFF_A_CAUSE_LOCATION]);
 }
 
+static void parse_detour(struct report *report, const struct nlattr *nest)
+{
+	struct pd_detour *detour = APPEND(report->detours, report->num_detours);
+	struct attrs a = attrs_in(nest);
+
+	attr_text(detour->by.in, PD_IFNAME_SIZE, a.at[PKTDIFF_A_DETOUR_IN]);
+	attr_text(detour->by.out, PD_IFNAME_SIZE, a.at[PKTDIFF_A_DETOUR_OUT]);
+	detour->count = attr_u64(a.at[PKTDIFF_A_DETOUR_COUNT]);
+}
+
 /* Add one message of a report to the live_monitor, which starts zeroed. */
 static int monitor_parse(void *ctx, const struct nlmsghdr *nlh)
 {
@@ -212,8 +223,13 @@ static int monitor_parse(void *ctx, const struct nlmsghdr *nlh)
 		case PKTDIFF_A_CAUSE:
 			parse_cause(mon->report, attr);
 			break;
+		case PKTDIFF_A_DETOUR:
+			parse_detour(mon->report, attr);
+			break;
 		}
 	}
+	/* To an older module, all that is unmatched is lost. */
+	pd_tally_balance(mon->report->tally);
 	return 0;
 }
 

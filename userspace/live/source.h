@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A SOURCE operand: [NETNS/]IFACE[+IFACE...][:in|:out]. */
+/* A SOURCE operand: [NETNS/]IFACE[+IFACE...][:in|:out]. IFACE may be a glob. */
 #ifndef _LIVE_SOURCE_H
 #define _LIVE_SOURCE_H
 

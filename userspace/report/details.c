@@ -28,7 +28,7 @@ static u64 add_hop(char **list, const struct report *report, u32 from, u32 to)
 void section_hops(struct page *page, const struct summary *summary)
 {
 	const struct report *report = summary->report;
-	u64 rest = summary->lost;
+	u64 rest = summary->missing;
 	char *list = NULL;
 
 	if (report->sources == 2)
@@ -39,26 +39,33 @@ void section_hops(struct page *page, const struct summary *summary)
 		rest -= add_hop(&list, report, i, i - 1);
 	if (rest)
 		list_add(&list, ", ", "%llu not as on a chain", rest);
-	put_list(page, "lost at hop", list);
+	put_list(page, summary->elsewhere ? "ends at hop" : "lost at hop",
+		 list);
 }
 
 void section_causes(struct page *page, const struct summary *summary)
 {
 	const struct report *report = summary->report;
+	const char *label = "causes";
 
 	/* Files never have more to say than this. */
 	if (!report->status &&
-	    summary_cause(report, "unknown") == summary->lost)
+	    summary_cause(report, "unknown") == summary->missing)
 		return;
 	for (size_t i = 0; i < report->num_causes; i++) {
 		const struct report_cause *cause = &report->causes[i];
 		const char *gloss = cause_gloss(cause->name, cause->location);
-		char *name = escape_terminal(cause->name);
-		char *location = escape_terminal(cause->location);
+		char *name, *location;
 
-		page_wrap(page, i ? "" : "causes", "%llu %s%s%s%s%s",
-			  cause->count, name, *location ? " in " : "", location,
-			  gloss ? ": " : "", gloss ? gloss : "");
+		/* The headline has told of these. */
+		if (!strcmp(cause->name, pd_reason_name(PD_CAUSE_ELSEWHERE)))
+			continue;
+		name = escape_terminal(cause->name);
+		location = escape_terminal(cause->location);
+		page_wrap(page, label, "%llu %s%s%s%s%s", cause->count, name,
+			  *location ? " in " : "", location, gloss ? ": " : "",
+			  gloss ? gloss : "");
+		label = "";
 		free(location);
 		free(name);
 	}
@@ -169,10 +176,22 @@ void section_translations(struct page *page, const struct summary *summary)
 	put_list(page, "translated", list);
 }
 
+void section_recognised(struct page *page, const struct summary *summary)
+{
+	const struct pd_status *status = summary->report->status;
+	char *list = NULL;
+
+	for (u32 i = 0; status && recognised_names[i]; i++)
+		if (status->recognised & BIT(i))
+			list_add(&list, ", ", "%s", recognised_names[i]);
+	put_list(page, "recognised", list);
+}
+
 void section_excluded(struct page *page, const struct summary *summary)
 {
 	const u64 *sum = summary->sum;
-	u64 named = sum[PD_CNT_CONTROL] + sum[PD_CNT_DEDUPED];
+	u64 named =
+		sum[PD_CNT_CONTROL] + sum[PD_CNT_DEDUPED] + sum[PD_CNT_FOREIGN];
 	const struct {
 		u64 count;
 		const char *what;
@@ -181,6 +200,7 @@ void section_excluded(struct page *page, const struct summary *summary)
 		{ sum[PD_CNT_IGNORED] - min(named, sum[PD_CNT_IGNORED]),
 		  "filtered out" },
 		{ sum[PD_CNT_DEDUPED], "repeated" },
+		{ sum[PD_CNT_FOREIGN], "not for this host" },
 		{ sum[PD_CNT_LOCAL], "local to this host" },
 		{ sum[PD_CNT_SKIPPED], "skipped by sampling" },
 		{ sum[PD_CNT_PENDING], "still pending" },

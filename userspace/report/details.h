@@ -12,6 +12,7 @@ void section_causes(struct page *page, const struct summary *summary);
 void section_histograms(struct page *page, const struct summary *summary);
 void section_rewrites(struct page *page, const struct summary *summary);
 void section_translations(struct page *page, const struct summary *summary);
+void section_recognised(struct page *page, const struct summary *summary);
 void section_excluded(struct page *page, const struct summary *summary);
 void section_blind_spots(struct page *page, const struct summary *summary);
 void section_notes(struct page *page, const struct summary *summary);

@@ -21,7 +21,9 @@ static void put_summary(json_t *document, const struct report *report)
 
 	json_put_text(document, "result", outcomes[summary.outcome]);
 	json_put_u64(document, "matched", summary.matched);
-	json_put_u64(document, "missing", summary.lost);
+	json_put_u64(document, "missing", summary.missing);
+	json_put_u64(document, "lost", summary.lost);
+	json_put_u64(document, "elsewhere", summary.elsewhere);
 	json_put(document, "shed", json_boolean(summary.shed));
 	json_put_u64(document, "sample", report->config.sample);
 	rate = json_put_object(document, "loss_rate");
@@ -136,6 +138,34 @@ static json_t *port(const struct pd_flow *flow, __be16 number)
 	return json_integer(ntohs(number));
 }
 
+static json_t *interface(const char *name)
+{
+	return *name ? json_text(name) : json_null();
+}
+
+static void put_interfaces(json_t *object, const struct pd_interfaces *by)
+{
+	json_put(object, "in", interface(by->in));
+	json_put(object, "out", interface(by->out));
+}
+
+static void put_detours(json_t *array, const struct report *report)
+{
+	for (size_t i = 0; i < report->num_detours; i++) {
+		json_t *object = json_push_object(array);
+
+		put_interfaces(object, &report->detours[i].by);
+		json_put_u64(object, "count", report->detours[i].count);
+	}
+}
+
+static void put_recognised(json_t *array, const struct pd_status *status)
+{
+	for (u32 i = 0; status && recognised_names[i]; i++)
+		if (status->recognised & BIT(i))
+			json_push(array, json_text(recognised_names[i]));
+}
+
 static void put_flow(json_t *object, const struct report_flow *entry)
 {
 	const struct pd_flow *flow = &entry->flow;
@@ -150,6 +180,9 @@ static void put_flow(json_t *object, const struct report_flow *entry)
 	json_put_label(object, "seen_on", entry->source);
 	json_put_u64(object, "seen", entry->seen.estimate);
 	json_put_u64(object, "unmatched", entry->unmatched);
+	json_put_u64(object, "lost", entry->lost);
+	json_put_u64(object, "elsewhere", entry->unmatched - entry->lost);
+	put_interfaces(object, &entry->interfaces);
 	json_put_text(object, "cause", entry->cause);
 	if (entry->mixed)
 		json_put(object, "other_causes", json_true());
@@ -243,6 +276,8 @@ void json_report(FILE *out, const struct report *report)
 	for (size_t i = 0; i < report->num_flows; i++)
 		put_flow(json_push_object(array), &report->flows[i]);
 	put_causes(document, report);
+	put_detours(json_put_array(document, "detours"), report);
+	put_recognised(json_put_array(document, "recognised"), report->status);
 	put_rewrites(document, report->tally);
 	array = json_put_array(document, "notes");
 	for (size_t i = 0; i < report->num_notes; i++)

@@ -8,7 +8,7 @@ static void note_silence(struct report *report)
 	u32 silent = (BIT(report->sources) - 1) &
 		     ~summary_sources(report, PD_CNT_SEEN);
 
-	if (silent)
+	if (silent && !(report->status && report->status->machine))
 		report_note(report, "%s saw no packets at all%s.",
 			    format_labels(silent).s,
 			    report->status && !report->config.promisc ?
@@ -92,7 +92,7 @@ static void note_macs(struct report *report, const struct summary *summary)
 	for (u32 i = 0; i < PD_NUM_REWRITES; i++)
 		if (i != PD_REWRITE_MAC && rewrites[i].count)
 			return;
-	if (count && !summary->lost)
+	if (count && !summary->missing && !summary->machine)
 		report_note(
 			report,
 			"%llu packet%s matched with only a MAC address changed; --match frame counts that as a difference.",
@@ -143,7 +143,7 @@ static void note_caveats(struct report *report)
 		const char *text;
 	} texts[] = {
 		{ PD_CAVEAT_GONE,
-		  "lost an interface, which ended its coverage" },
+		  "lost its last interface, which ended its coverage" },
 		{ PD_CAVEAT_XDP,
 		  "has an XDP program, whose drops and redirects no tap sees" },
 		{ PD_CAVEAT_TC,
@@ -154,6 +154,8 @@ static void note_caveats(struct report *report)
 		  "dropped frames on receipt, before any tap (see ip -s -s link), so what it lacks may have reached it" },
 		{ PD_CAVEAT_UNSENT,
 		  "has a driver that dropped frames after taking them (see ip -s link); they count as sent" },
+		{ PD_CAVEAT_UNTAPPED,
+		  "could not tap a new interface, for lack of memory or past the limit of 4096, which ended its coverage" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(texts); i++) {

@@ -305,6 +305,7 @@ static const struct {
 } glosses[] = {
 	{ "unknown", "*", "no drop was seen" },
 	{ "duplicate", "*", "a surplus copy, not a loss" },
+	{ "elsewhere", "*", "another way in or out, not a loss" },
 	{ "NETFILTER_DROP", "*", "a firewall rule" },
 	{ "IP_INHDR", "*", "often an expired TTL" },
 	{ "IP_INNOROUTES", "*", "no route" },

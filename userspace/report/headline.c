@@ -5,32 +5,68 @@
 #include "report/format.h"
 #include "report/headline.h"
 
+#define MOST_DETOURS 4
+
 static void verdict_estimate(struct page *page, const struct summary *summary)
 {
 	page_wrap(page, NULL,
-		  "About %s of packets are missing (95%% confidence: %s to %s)",
+		  "About %s of packets were lost (95%% confidence: %s to %s)",
 		  format_percent(summary->rate).s,
 		  format_percent(summary->rate_low).s,
 		  format_percent(summary->rate_high).s);
-	page_wrap(page, NULL, "%llu of the %llu sampled did not make it",
-		  summary->lost, summary->matched + summary->lost);
+	page_wrap(page, NULL, "%llu of the %llu sampled were lost",
+		  summary->lost, summary_compared(summary));
 }
 
 static void verdict_loss(struct page *page, const struct summary *summary)
 {
-	const char *fate = "did not make it";
-	u64 total = summary->matched + summary->lost;
+	const char *fate = summary->lost == 1 ? "was lost" : "were lost";
+	u64 total = summary_compared(summary);
 
-	if (summary->duplicates == summary->lost)
-		fate = "are duplicates; none was lost";
-	else if (summary->report->num_hints || summary->duplicates)
-		fate = "found no partner";
-	else if (summary->report->sources > 2)
-		fate = "did not make it to every source";
 	page_wrap(page, NULL, "%llu of %llu packet%s (%s) %s", summary->lost,
 		  total, plural(total),
 		  format_percent((double)summary->lost / (double)total).s,
-		  fate);
+		  summary->report->num_hints ? "found no partner" : fate);
+}
+
+static void verdict_no_loss(struct page *page, const struct summary *summary)
+{
+	u64 total = summary_compared(summary) - summary->duplicates;
+
+	page_line(page, "No loss: %llu of %llu %spacket%s made it%s",
+		  summary->matched, total, summary->sampled ? "sampled " : "",
+		  plural(total),
+		  summary->matched < total ? ", and the rest went elsewhere" :
+					     "");
+}
+
+static void verdict_elsewhere(struct page *page, const struct summary *summary)
+{
+	const struct report *report = summary->report;
+	u64 rest = summary->elsewhere - summary->duplicates;
+	char *list = NULL;
+
+	for (size_t i = 0; i < min_t(size_t, report->num_detours, MOST_DETOURS);
+	     i++) {
+		const struct pd_detour *detour = &report->detours[i];
+		bool in = detour->by.in[0];
+		char *name =
+			escape_terminal(in ? detour->by.in : detour->by.out);
+
+		list_add(&list, ", ", "%llu" NBSP "%s by" NBSP "%s",
+			 detour->count, in ? "came in" : "left", name);
+		rest -= min(rest, detour->count);
+		free(name);
+	}
+	if (rest)
+		list_add(&list, ", ", "%llu" NBSP "%s", rest,
+			 list ? "others" :
+				"began or ended at a host on the way");
+	if (summary->duplicates)
+		list_add(&list, ", ", "%llu" NBSP "duplicate%s",
+			 summary->duplicates, plural(summary->duplicates));
+	page_wrap(page, NULL, "Not lost: %s", list);
+	free(list);
 }
 
 static void verdict_inconclusive(struct page *page,
@@ -72,19 +108,18 @@ void section_verdict(struct page *page, const struct summary *summary)
 		verdict_estimate(page, summary);
 	else if (summary->lost)
 		verdict_loss(page, summary);
-	else if (summary->outcome == OUTCOME_INCONCLUSIVE)
+	else if (summary->outcome == OUTCOME_INCONCLUSIVE ||
+		 (summary->doubtful && !changed))
 		verdict_inconclusive(page, summary);
 	else if (!changed)
-		page_line(page, "No loss: %llu of %llu %spacket%s made it",
-			  summary->matched, summary->matched,
-			  summary->sampled ? "sampled " : "",
-			  plural(summary->matched));
+		verdict_no_loss(page, summary);
+	if (summary->elsewhere)
+		verdict_elsewhere(page, summary);
 	if (changed)
 		page_line(page, "%llu packet%s arrived with a changed payload",
 			  changed, plural(changed));
 	if (summary->sampled && !summary->lost && summary->matched)
-		page_line(page,
-			  "At most %s of all are missing (95%% confidence)",
+		page_line(page, "At most %s of all were lost (95%% confidence)",
 			  format_percent(summary->rate_high).s);
 }
 

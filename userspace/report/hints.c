@@ -28,6 +28,12 @@ static bool within(u64 a, u64 b, double ratio)
 	return (double)min(a, b) >= ratio * (double)max(a, b);
 }
 
+/* Then NAT and tunnels have been looked for already. */
+static bool is_automatic(const struct report *report)
+{
+	return report->config.match == PD_MATCH_AUTO;
+}
+
 static bool unexplained(const struct report_flow *flow)
 {
 	return !strcmp(flow->cause, "unknown");
@@ -106,8 +112,8 @@ static bool nothing_matches(const struct report *report,
 	const struct pd_tally *tally = report->tally;
 
 	pd_for_each_pair(a, b, report->sources) {
-		u64 least = min(pd_tally_pair(tally, a, b)->missing,
-				pd_tally_pair(tally, b, a)->missing);
+		u64 least = min(pd_tally_pair(tally, a, b)->lost,
+				pd_tally_pair(tally, b, a)->lost);
 
 		if (least >= MIN_PACKETS && least >= 3 * summary->matched)
 			return true;
@@ -136,7 +142,7 @@ static bool is_wrapped(const struct pd_tally *tally, u32 a, u32 b,
 static bool hint_decap(struct report *report, bool disjoint)
 {
 	pd_for_each_pair(a, b, report->sources) {
-		if (report->config.decap ||
+		if (report->config.decap || is_automatic(report) ||
 		    !is_wrapped(report->tally, a, b, disjoint))
 			continue;
 		report_hint(
@@ -152,7 +158,7 @@ static bool hint_nat(struct report *report)
 {
 	struct twins twins;
 
-	if (report->config.match == PD_MATCH_NAT ||
+	if (report->config.match == PD_MATCH_NAT || is_automatic(report) ||
 	    !find_twins(report, translated, &twins))
 		return false;
 	report_hint(
@@ -248,7 +254,7 @@ static bool hint_macs(struct report *report, const struct summary *summary)
 	u64 frames = report->tally->rewrites[PD_REWRITE_MAC].count;
 
 	if (report->config.match != PD_MATCH_FRAME || !frames ||
-	    2 * frames < summary->lost / 3)
+	    2 * frames < summary->missing / 3)
 		return false;
 	report_hint(
 		report,
@@ -260,11 +266,13 @@ static bool hint_macs(struct report *report, const struct summary *summary)
 void hints_add(struct report *report, const struct summary *summary)
 {
 	struct twins twins;
+	u64 suspect = summary->lost + summary->duplicates;
 	bool disjoint;
 
 	/* What the kernel is known to have dropped needs no other explanation. */
-	if (summary_cause(report, "unknown") + summary->duplicates <
-	    summary->lost / 2)
+	if (summary->machine || !suspect ||
+	    summary_cause(report, "unknown") + summary->duplicates <
+		    suspect / 2)
 		return;
 	if (hint_macs(report, summary))
 		return;
@@ -282,5 +290,6 @@ void hints_add(struct report *report, const struct summary *summary)
 	if (disjoint)
 		report_hint(
 			report,
-			"Almost nothing matches in either direction. If the sources do carry the same traffic, try --match nat, --decap, --ignore ipid,seq or --max-delay none.");
+			"Almost nothing matches in either direction. If the sources do carry the same traffic, try %s--ignore ipid,seq or --max-delay none.",
+			is_automatic(report) ? "" : "--match nat, --decap, ");
 }

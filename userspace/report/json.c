@@ -71,6 +71,9 @@ json_t *json_packet(const struct report_packet *packet)
 	missing = json_put_array(object, "missing_on");
 	pd_for_each_source(i, packet->missing)
 		json_push(missing, json_text(format_labels(BIT(i)).s));
+	if (!packet->pending)
+		json_put(object, "lost",
+			 json_boolean(packet->missing & ~packet->elsewhere));
 	json_put_text(object, "cause",
 		      packet->cause[0] ? packet->cause : "unknown");
 	if (packet->location[0])

@@ -187,8 +187,8 @@ struct metric {
 	  offsetof(struct pd_source_status, name) },
 #define TYPE_SUM "counter"
 #define TYPE_MAX "gauge"
-#define PAIR(NAME, name, key, how, help)        \
-	{ #key, TYPE_##how, help, pair_samples, \
+#define PAIR(NAME, name, key, metric, how, help)   \
+	{ #metric, TYPE_##how, help, pair_samples, \
 	  offsetof(struct pd_pair, name) },
 
 /* clang-format off */

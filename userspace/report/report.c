@@ -29,6 +29,7 @@ void report_destroy(struct report *report)
 	free(report->notes);
 	free(report->packets);
 	free(report->causes);
+	free(report->detours);
 	free(report->flows);
 	free(report->status);
 	pd_free(report->tally);
@@ -68,8 +69,7 @@ void report_hint(struct report *report, const char *fmt, ...)
 /* A cause in a file has nothing but a reason, which is then its id. */
 static void name_cause(char name[REPORT_CAUSE_SIZE], u32 cause)
 {
-	snprintf(name, REPORT_CAUSE_SIZE, "%s",
-		 cause == PD_CAUSE_DUPLICATE ? "duplicate" : "unknown");
+	snprintf(name, REPORT_CAUSE_SIZE, "%s", pd_reason_name(cause));
 }
 
 void report_add_loss_log(struct report *report,
@@ -85,6 +85,7 @@ void report_add_loss_log(struct report *report,
 
 		to->flow = from->flow;
 		to->unmatched = from->unmatched;
+		to->lost = from->unmatched - from->elsewhere;
 		to->last = from->last;
 		to->source = from->source;
 		to->mixed = from->mixed;
@@ -112,6 +113,7 @@ void report_packet_from_loss(struct report_packet *packet,
 		.len = loss->len,
 		.source = loss->source,
 		.missing = loss->missing,
+		.elsewhere = loss->elsewhere,
 		.last = loss->last,
 	};
 	name_cause(packet->cause, loss->cause);
@@ -121,6 +123,8 @@ static int flow_order(const void *left, const void *right)
 {
 	const struct report_flow *a = left, *b = right;
 
+	if (a->lost != b->lost)
+		return COMPARE(b->lost, a->lost);
 	if (a->unmatched != b->unmatched)
 		return COMPARE(b->unmatched, a->unmatched);
 	return COMPARE(a->source, b->source) ?:
@@ -139,6 +143,14 @@ static int cause_order(const void *left, const void *right)
 	const struct report_cause *a = left, *b = right;
 
 	return COMPARE(b->count, a->count) ?: cause_name_order(a, b);
+}
+
+static int detour_order(const void *left, const void *right)
+{
+	const struct pd_detour *a = left, *b = right;
+
+	return COMPARE(b->count, a->count) ?:
+		       memcmp(&a->by, &b->by, sizeof(a->by));
 }
 
 static int packet_order(const void *left, const void *right)
@@ -180,6 +192,7 @@ void report_sort(struct report *report)
 	for (size_t i = 0; i < report->num_flows; i++)
 		tighten(&report->flows[i]);
 	SORT(report->flows, report->num_flows, flow_order);
+	SORT(report->detours, report->num_detours, detour_order);
 	SORT(report->packets, report->num_packets, packet_order);
 	merge_causes(report);
 }

@@ -30,7 +30,9 @@ struct report_source {
 struct report_flow {
 	struct pd_flow flow;
 	struct pd_count seen; /* its packets on @source since the start */
+	struct pd_interfaces interfaces;
 	u64 unmatched;
+	u64 lost;
 	u64 last;
 	char cause[REPORT_CAUSE_SIZE];
 	u8 source;
@@ -52,6 +54,7 @@ struct report_packet {
 	u32 len;
 	u8 source;
 	u8 missing; /* mask of the sources that lack it */
+	u8 elsewhere; /* those of them that it had no cause to reach */
 	bool last;
 	bool pending;
 	char cause[REPORT_CAUSE_SIZE];
@@ -79,6 +82,8 @@ struct report {
 	size_t num_flows;
 	struct report_cause *causes;
 	size_t num_causes;
+	struct pd_detour *detours;
+	size_t num_detours;
 	struct report_packet *packets;
 	size_t num_packets;
 	char **notes;
@@ -120,7 +125,7 @@ void report_add_loss_log(struct report *report,
 void report_packet_from_loss(struct report_packet *packet,
 			     const struct pd_loss *loss);
 
-/* Sort flows, causes and packets, and merge the causes that read the same. */
+/* Sort flows, causes, detours and packets, and merge the causes that read the same. */
 void report_sort(struct report *report);
 
 static inline char report_label(u32 source)

@@ -109,13 +109,21 @@ static void draw_series(const struct screen *screen, int row,
 static void draw_foot(const struct screen *screen)
 {
 	draw_series(screen, LINES - 3, SERIES_TRAFFIC, "packets/s", A_NORMAL);
-	draw_series(screen, LINES - 2, SERIES_LOSS, "missing/s",
+	draw_series(screen, LINES - 2, SERIES_LOSS, "lost/s",
 		    colour(screen, OUTCOME_DIFFERENT));
 	put(LINES - 1, 0, A_NORMAL,
 	    screen->keys ?
 		    " pktdiff watch   q: stop and print the report" :
 		    " pktdiff watch   Ctrl-C: stop and print the report");
 	mvchgat(LINES - 1, 0, -1, A_REVERSE, 0, NULL);
+}
+
+/* Packets that went elsewhere make a difference, but no alarm. */
+static enum outcome tone(const struct summary *summary)
+{
+	if (summary->lost || !summary->elsewhere)
+		return summary->outcome;
+	return summary->doubtful ? OUTCOME_INCONCLUSIVE : OUTCOME_SAME;
 }
 
 static void draw(const struct screen *screen)
@@ -131,7 +139,7 @@ static void draw(const struct screen *screen)
 	erase();
 	for (size_t i = 0; i < page.len; i++)
 		put((int)i, 0,
-		    i ? A_NORMAL : A_BOLD | colour(screen, summary.outcome),
+		    i ? A_NORMAL : A_BOLD | colour(screen, tone(&summary)),
 		    page.lines[i]);
 	page_free(&page);
 	if (foot)

@@ -9,6 +9,8 @@
 #define REWRITE(NAME, id, value) { .name = #id, .kind = (value) },
 const struct field rewrite_fields[PD_NUM_REWRITES] = { PD_REWRITES(REWRITE) };
 
+const char *const recognised_names[] = { "nat", "tunnel", NULL };
+
 u32 summary_sources(const struct report *report, enum pd_counter counter)
 {
 	u32 mask = 0;
@@ -68,11 +70,12 @@ u64 summary_cause(const struct report *report, const char *name)
 /* The packets that the sample of one source stands for; see account/tally.h. */
 static double population(const u64 *count)
 {
-	return fmax(0, (double)count[PD_CNT_SEEN] -
-			       (double)(count[PD_CNT_IGNORED] +
-					count[PD_CNT_PENDING] +
-					count[PD_CNT_LOCAL] +
-					count[PD_CNT_OVERFLOW_WEIGHT]));
+	return fmax(
+		0,
+		(double)count[PD_CNT_SEEN] -
+			(double)(count[PD_CNT_IGNORED] + count[PD_CNT_PENDING] +
+				 count[PD_CNT_LOCAL] + count[PD_CNT_REVOKED] +
+				 count[PD_CNT_OVERFLOW_WEIGHT]));
 }
 
 static void estimate_rate(struct summary *summary, const struct report *report)
@@ -90,17 +93,17 @@ static void estimate_rate(struct summary *summary, const struct report *report)
 	}
 
 	/* lost_weight counts a packet on each source that had it; count it once. */
-	if (summary->lost && sum[PD_CNT_UNMATCHED])
-		once = (double)summary->lost / (double)sum[PD_CNT_UNMATCHED];
+	if (summary->lost && sum[PD_CNT_LOST])
+		once = (double)summary->lost / (double)sum[PD_CNT_LOST];
 	lost = (double)sum[PD_CNT_LOST_WEIGHT] * once;
 	blind = (double)sum[PD_CNT_BLIND_WEIGHT];
 	margin = Z_95 * sqrt((double)sum[PD_CNT_LOST_VARIANCE] * once);
 	total = population(busiest) +
 		fmax(0, lost - (double)busiest[PD_CNT_LOST_WEIGHT]);
-	total = fmax(total, (double)(summary->matched + summary->lost));
+	total = fmax(total, (double)summary_compared(summary));
 
 	/* With few losses the variance is too small: allow 3 more in the sample. */
-	unseen = 3 * (total / (double)(summary->matched + summary->lost) - 1);
+	unseen = 3 * (total / (double)summary_compared(summary) - 1);
 
 	summary->lost_scaled = (u64)lost;
 	summary->rate = fmin(1, lost / total);
@@ -109,7 +112,7 @@ static void estimate_rate(struct summary *summary, const struct report *report)
 	summary->rate_high = fmin(1, (lost + margin + blind + unseen) / total);
 
 	/* A source that saw nothing lacks everything, whatever was sampled. */
-	if (silent && !summary->matched)
+	if (silent && !summary->matched && !summary->elsewhere)
 		summary->rate = summary->rate_high = 1;
 }
 
@@ -130,8 +133,7 @@ static enum outcome judge(const struct summary *summary,
 	if (summary->sum[PD_CNT_UNMATCHED] ||
 	    report->tally->rewrites[PD_REWRITE_PAYLOAD].count)
 		return OUTCOME_DIFFERENT;
-	if (summary->sum[PD_CNT_UNVERIFIED] || summary->sum[PD_CNT_OVERFLOW] ||
-	    summary->shed || !summary->matched || summary->unsent)
+	if (summary->doubtful || !summary->matched)
 		return OUTCOME_INCONCLUSIVE;
 	return OUTCOME_SAME;
 }
@@ -153,19 +155,24 @@ struct summary summary_make(const struct report *report)
 	}
 	if (!summary.sum[PD_CNT_MATCHED])
 		summary.matched = 0;
-	for (size_t mask = 0; mask < ARRAY_SIZE(tally->seen_by); mask++)
-		summary.lost += tally->seen_by[mask];
+	summary.matched -= min(summary.matched, summary.sum[PD_CNT_REVOKED]);
+	summary.missing = pd_tally_missing(tally);
+	summary.elsewhere = min(tally->elsewhere, summary.missing);
+	summary.lost = summary.missing - summary.elsewhere;
+	summary.machine = report->status && report->status->machine;
 	for (size_t i = 0; i < report->num_flows; i++)
 		summary.inexact |= report->flows[i].inexact;
 	summary.lost_scaled = summary.lost;
 	summary.duplicates =
-		min(summary_cause(report, "duplicate"), summary.lost);
+		min(summary_cause(report, "duplicate"), summary.elsewhere);
 	summary.sampled = summary.sum[PD_CNT_SKIPPED];
 	summary.shed = was_shed(&summary, report);
 	summary.unsent = summary_caveat(report, PD_CAVEAT_UNSENT);
+	summary.doubtful = summary.sum[PD_CNT_UNVERIFIED] || summary.shed ||
+			   summary.sum[PD_CNT_OVERFLOW] || summary.unsent;
 	summary.outcome = judge(&summary, report);
 
-	compared = summary.matched + summary.lost;
+	compared = summary_compared(&summary);
 	if (!compared) {
 		summary.rate_high = 1;
 	} else if (summary.sampled) {

@@ -19,20 +19,28 @@ struct summary {
 
 	/* These count a packet once, however many sources had it. */
 	u64 matched; /* the intersection */
-	u64 lost; /* the union minus the intersection */
-	u64 duplicates; /* part of @lost */
+	u64 missing; /* the union minus the intersection */
+	u64 lost, elsewhere; /* its two parts */
+	u64 duplicates; /* part of @elsewhere */
 	u64 lost_scaled; /* what @lost stands for under sampling */
 
 	bool shed;
+	bool machine; /* A is all that enters a host, and B all that leaves */
+	bool doubtful; /* a loss could have gone unseen */
 	bool unsent; /* a driver dropped packets that it had taken */
 	bool inexact; /* some flow's counts are lower bounds */
 	bool sampled; /* by --sample or by shedding */
 
-	/* The share of all packets that is missing, with its 95% interval. */
+	/* The share of all packets that was lost, with its 95% interval. */
 	double rate, rate_low, rate_high;
 };
 
 struct summary summary_make(const struct report *report);
+
+static inline u64 summary_compared(const struct summary *summary)
+{
+	return summary->matched + summary->missing;
+}
 
 /* The mask of the sources on which @counter is not zero. */
 u32 summary_sources(const struct report *report, enum pd_counter counter);
@@ -60,5 +68,8 @@ struct field {
 };
 
 extern const struct field rewrite_fields[PD_NUM_REWRITES];
+
+/* By the bits of enum pd_recognised, and then NULL. */
+extern const char *const recognised_names[];
 
 #endif

@@ -13,7 +13,7 @@ void section_matrix(struct page *page, const struct summary *summary)
 	int width = report->sources > 6 ? 7 : 9;
 	char *line = NULL;
 
-	if (report->sources == 2 || !summary->lost)
+	if (report->sources == 2 || !summary->missing)
 		return;
 	for (u32 to = 0; to < report->sources; to++)
 		list_add(&line, "", " %*s", width,
@@ -49,19 +49,19 @@ static void pair_row(struct page *page, const struct summary *summary, u32 from,
 
 	/* Without delays to trust, a matched packet has no direction. */
 	if ((!pair->count && !pd_tally_pair(tally, to, from)->count) ||
-	    summary->report->source[from].has_offset ||
+	    summary->machine || summary->report->source[from].has_offset ||
 	    summary->report->source[to].has_offset)
 		packets = summary->matched + pair->missing;
-	page_line(page, "  %c -> %c %10s %9s %6s %10s %8s %9s %7s",
-		  report_label(from), report_label(to),
-		  format_count(packets, 10).s, format_count(pair->missing, 9).s,
-		  packets ? format_percent((double)pair->missing /
-					   (double)packets)
-				    .s :
-			    "",
-		  quantile(pair, 50).s, quantile(pair, 99).s,
-		  format_count(pair->reordered, 9).s,
-		  format_count(pair->burst, 7).s);
+	page_line(
+		page, "  %c -> %c %10s %9s %6s %10s %8s %9s %7s",
+		report_label(from), report_label(to),
+		format_count(packets, 10).s, format_count(pair->lost, 9).s,
+		packets ?
+			format_percent((double)pair->lost / (double)packets).s :
+			"",
+		quantile(pair, 50).s, quantile(pair, 99).s,
+		format_count(pair->reordered, 9).s,
+		format_count(pair->burst, 7).s);
 }
 
 /* Neighbours, or, if there is no room for them all, the two ends. */
@@ -70,13 +70,13 @@ void section_pairs(struct page *page, const struct summary *summary)
 	u32 last = summary->report->sources - 1;
 	u32 step = page->room > 2UL * last ? 1 : last;
 
-	if (!(summary->matched + summary->lost) || page->room < 3)
+	if (!summary_compared(summary) || page->room < 3)
 		return;
-	page_line(page, "%19s %9s %17s %8s %9s %7s", "packets", "missing",
+	page_line(page, "%19s %9s %17s %8s %9s %7s", "packets", "lost",
 		  "delay p50", "p99", "reordered", "burst");
 	for (u32 from = 0; from < last; from += step)
 		pair_row(page, summary, from, from + step);
-	for (u32 from = last; from > 0; from -= step)
+	for (u32 from = last; from > 0 && !summary->machine; from -= step)
 		pair_row(page, summary, from, from - step);
 }
 
@@ -86,13 +86,29 @@ static struct word flow_figure(u64 count, bool exact)
 			   format_count(count, exact ? 6 : 5).s);
 }
 
+/* A packet of the host's own comes in by no interface. */
+static char *format_way(const struct pd_interfaces *by)
+{
+	char *way = xasprintf("%s%s%s", by->in[0] ? by->in : "(own)",
+			      by->out[0] ? " -> " : "", by->out);
+	char *escaped = escape_terminal(way);
+
+	free(way);
+	return escaped;
+}
+
 /* A flow too long for its column gets a line, or two, to itself. */
-static void flow_row(struct page *page, const struct report_flow *flow)
+static void flow_row(struct page *page, const struct report_flow *flow,
+		     bool machine)
 {
 	struct word name = format_flow(&flow->flow);
+	struct word lost = flow_figure(flow->lost, !flow->inexact);
+	struct word of = flow_figure(flow->seen.estimate,
+				     flow->seen.low == flow->seen.high);
 	const char *rest = name.s, *arrow = strchr(name.s, '>');
-	const int cause_column = 14;
-	char *cause = escape_terminal(flow->cause);
+	const int cause_column = 14, way_column = 17;
+	char *last = machine ? format_way(&flow->interfaces) :
+			       escape_terminal(flow->cause);
 
 	if (strlen(rest) > PAGE_COLUMNS - 3) {
 		page_line(page, "  %.*s", (int)(arrow - rest), rest);
@@ -102,14 +118,20 @@ static void flow_row(struct page *page, const struct report_flow *flow)
 		page_line(page, "  %s", rest);
 		rest = "";
 	}
-	page_line(page, "  %-*s %c %7s %7s %.*s%s", FLOW_COLUMN, rest,
-		  report_label(flow->source),
-		  flow_figure(flow->unmatched, !flow->inexact).s,
-		  flow_figure(flow->seen.estimate,
-			      flow->seen.low == flow->seen.high)
-			  .s,
-		  cause_column, cause, flow->mixed ? "+" : "");
-	free(cause);
+	if (!machine) {
+		page_line(page, "  %-*s %c %7s %7s %.*s%s", FLOW_COLUMN, rest,
+			  report_label(flow->source), lost.s, of.s,
+			  cause_column, last, flow->mixed ? "+" : "");
+	} else if (strlen(last) <= (size_t)way_column) {
+		page_line(page, "  %-*s %7s %7s %s", FLOW_COLUMN, rest, lost.s,
+			  of.s, last);
+	} else {
+		page_line(page, "  %-*s %7s %7s", FLOW_COLUMN, rest, lost.s,
+			  of.s);
+		page_line(page, "%*.*s", PAGE_COLUMNS - 1, PAGE_COLUMNS - 1,
+			  last);
+	}
+	free(last);
 }
 
 /* A comparison of files keeps what leaves the log, but a monitor cannot. */
@@ -122,23 +144,29 @@ static bool log_has_wrapped(const struct summary *summary)
 void section_flows(struct page *page, const struct summary *summary)
 {
 	const struct report *report = summary->report;
-	size_t shown = 0, left;
+	size_t shown = 0, losing = 0, left;
 
-	if (!report->num_flows)
+	while (losing < report->num_flows && report->flows[losing].lost)
+		losing++;
+	if (!losing)
 		return;
-	page_line(page, "  %-*s %s %7s %7s %s", FLOW_COLUMN - 6, "flow",
-		  report->sources == 2 ? "only on" : "seen on", "missing", "of",
-		  "cause");
-	for (; shown < report->num_flows; shown++) {
+	if (summary->machine)
+		page_line(page, "  %-*s %7s %7s in -> out", FLOW_COLUMN, "flow",
+			  "lost", "of");
+	else
+		page_line(page, "  %-*s %s %7s %7s cause", FLOW_COLUMN - 6,
+			  "flow", report->sources == 2 ? "only on" : "seen on",
+			  "lost", "of");
+	for (; shown < losing; shown++) {
 		size_t before = page->len;
 
-		flow_row(page, &report->flows[shown]);
-		if (page->len + (shown + 1 < report->num_flows) > page->room) {
+		flow_row(page, &report->flows[shown], summary->machine);
+		if (page->len + (shown + 1 < losing) > page->room) {
 			page_cut(page, shown ? before : 0);
 			break;
 		}
 	}
-	left = report->num_flows - shown;
+	left = losing - shown;
 	if (left)
 		page_line(
 			page,

@@ -19,19 +19,19 @@ static void section_gap(struct page *page, const struct summary *summary)
 
 static void section_flow_gap(struct page *page, const struct summary *summary)
 {
-	if (summary->report->num_flows)
+	if (summary->report->num_flows && summary->report->flows->lost)
 		section_gap(page, summary);
 }
 
 static void section_matrix_gap(struct page *page, const struct summary *summary)
 {
-	if (summary->report->sources > 2 && summary->lost)
+	if (summary->report->sources > 2 && summary->missing)
 		section_gap(page, summary);
 }
 
 static void section_foot_gap(struct page *page, const struct summary *summary)
 {
-	if (summary->matched + summary->lost)
+	if (summary_compared(summary))
 		section_gap(page, summary);
 }
 
@@ -59,6 +59,7 @@ static const struct section {
 	{ section_histograms, { 0, 0, 0, 0, 2 } },
 	{ section_rewrites, { 0, 1, ALL } },
 	{ section_translations, { 0, 1, 2, ALL } },
+	{ section_recognised, { 0, 1 } },
 	{ section_excluded, { 0, 1, ALL } },
 	{ section_gauges, { 0, 3, ALL } },
 	{ section_blind_spots, { 2, ALL } },

@@ -12,8 +12,17 @@
 enum pd_reason {
 	PD_CAUSE_UNKNOWN,
 	PD_CAUSE_DUPLICATE,
+	PD_CAUSE_ELSEWHERE,
 	PD_CAUSE_KERNEL,
 };
+
+/* The name of a reason below PD_CAUSE_KERNEL. */
+static inline const char *pd_reason_name(u32 reason)
+{
+	if (reason == PD_CAUSE_ELSEWHERE)
+		return "elsewhere";
+	return reason == PD_CAUSE_DUPLICATE ? "duplicate" : "unknown";
+}
 
 /* Packed, as it is compared as bytes. Only a kernel drop has more than a reason. */
 struct pd_cause {

@@ -74,7 +74,14 @@ static u16 *chain_of(struct pd_loss_log *loss_log, u32 flow_hash, u8 source)
 	return &loss_log->buckets[(flow_hash + source) % PD_LOSS_FLOWS];
 }
 
-static struct pd_loss_flow *evict_flow(struct pd_loss_log *loss_log)
+static u64 lost(const struct pd_loss_flow *flow)
+{
+	return flow->unmatched - flow->elsewhere;
+}
+
+/* A flow that lost packets makes room only for another that did. */
+static struct pd_loss_flow *evict_flow(struct pd_loss_log *loss_log,
+				       const struct pd_loss *loss)
 {
 	struct pd_loss_flow *least = NULL;
 	u16 *prev;
@@ -83,9 +90,13 @@ static struct pd_loss_flow *evict_flow(struct pd_loss_log *loss_log)
 		struct pd_loss_flow *flow =
 			&loss_log->flows[loss_log->hand++ % PD_LOSS_FLOWS];
 
-		if (!least || flow->unmatched < least->unmatched)
+		if (!least || lost(flow) < lost(least) ||
+		    (lost(flow) == lost(least) &&
+		     flow->unmatched < least->unmatched))
 			least = flow;
 	}
+	if (lost(least) && !pd_loss_is_lost(loss))
+		return NULL;
 	prev = chain_of(loss_log, least->flow_hash, least->source);
 	while (&loss_log->flows[*prev - 1] != least)
 		prev = &loss_log->flows[*prev - 1].next;
@@ -106,8 +117,10 @@ static struct pd_loss_flow *find_flow(struct pd_loss_log *loss_log,
 		    pd_flow_equal(&flow->flow, &loss->flow))
 			return flow;
 	}
-	flow = full ? evict_flow(loss_log) :
+	flow = full ? evict_flow(loss_log, loss) :
 		      &loss_log->flows[loss_log->num_flows++];
+	if (!flow)
+		return NULL;
 	*flow = (struct pd_loss_flow){
 		.flow = loss->flow,
 		.flow_hash = loss->flow_hash,
@@ -163,19 +176,50 @@ static u32 extend_run(struct pd_loss_flow *flow, u32 ordinal)
 	return older - newer + (older == WINDOW ? flow->carry : 0);
 }
 
+void pd_loss_log_detour(struct pd_loss_log *loss_log,
+			const struct pd_interfaces *interfaces, bool inward)
+{
+	struct pd_interfaces by = *interfaces;
+
+	memset(inward ? by.out : by.in, 0, PD_IFNAME_SIZE);
+	for (u32 i = 0; (by.in[0] || by.out[0]) && i < PD_DETOURS; i++) {
+		struct pd_detour *detour = &loss_log->detours[i];
+
+		if (detour->count && memcmp(&detour->by, &by, sizeof(by)))
+			continue;
+		detour->by = by;
+		detour->count++;
+		return;
+	}
+}
+
 u32 pd_loss_log_add(struct pd_loss_log *loss_log, const struct pd_loss *loss,
-		    const struct pd_cause *cause, const struct pd_snap *snap)
+		    const struct pd_cause *cause,
+		    const struct pd_interfaces *interfaces,
+		    const struct pd_snap *snap)
 {
 	struct pd_cause_table *causes = &loss_log->causes;
 	struct pd_loss_flow *flow = find_flow(loss_log, loss);
 	u32 id = pd_cause_intern(causes, cause, loss->last);
+	bool detoured = cause->reason == PD_CAUSE_ELSEWHERE;
+	bool is_lost = pd_loss_is_lost(loss);
 
 	log_loss(loss_log, loss, cause, id, snap);
-	vote(flow, id,
-	     pd_cause_lookup(causes, flow->cause).reason == cause->reason);
+	if (!flow)
+		return 0;
+	if (is_lost && !lost(flow))
+		flow->votes = 0;
+	if (is_lost || !lost(flow)) {
+		vote(flow, id,
+		     pd_cause_lookup(causes, flow->cause).reason ==
+			     cause->reason);
+		if (interfaces)
+			flow->interfaces = *interfaces;
+	}
 	flow->unmatched++;
+	flow->elsewhere += !is_lost;
 	flow->last += loss->last;
-	return extend_run(flow, loss->ordinal);
+	return detoured ? 0 : extend_run(flow, loss->ordinal);
 }
 
 struct pd_cause pd_loss_cause(const struct pd_loss_log *loss_log,

@@ -8,6 +8,20 @@
 
 #define PD_LOG_SIZE 65536
 #define PD_LOSS_FLOWS 4096
+#define PD_DETOURS 64
+#define PD_IFNAME_SIZE 16
+
+/* A struct pd_transit by name, which outlasts the interfaces. "" is unknown. */
+struct pd_interfaces {
+	char in[PD_IFNAME_SIZE];
+	char out[PD_IFNAME_SIZE];
+};
+
+/* An interface, either @by.in or @by.out, that packets used instead of a source. */
+struct pd_detour {
+	struct pd_interfaces by;
+	u64 count;
+};
 
 /*
  * One source's copy of an unmatched or pending packet. In the log, a struct
@@ -23,17 +37,26 @@ struct pd_loss {
 	u32 ordinal; /* its position in its flow */
 	u8 source;
 	u8 missing; /* mask of the sources that lack it */
+	u8 elsewhere; /* those of them that it had no cause to reach */
 	bool last; /* the packet's latest copy: the one to count it by */
 };
+
+static inline bool pd_loss_is_lost(const struct pd_loss *loss)
+{
+	return loss->missing & ~loss->elsewhere;
+}
 
 static inline struct pd_snap *pd_loss_snap(const struct pd_loss *loss)
 {
 	return (struct pd_snap *)(loss + 1);
 }
 
+/* Once it has lost a packet, its cause and interfaces are those of its losses. */
 struct pd_loss_flow {
 	struct pd_flow flow;
+	struct pd_interfaces interfaces; /* of the latest */
 	u64 unmatched;
+	u64 elsewhere;
 	u64 last; /* those of them that were the packet's latest copy */
 	u32 flow_hash;
 	u32 cause; /* an id; its reason is that of most of them, if any is */
@@ -53,6 +76,7 @@ struct pd_loss_log {
 	u32 num_flows;
 	struct pd_loss_flow flows[PD_LOSS_FLOWS];
 	struct pd_cause_table causes;
+	struct pd_detour detours[PD_DETOURS]; /* the first to be used */
 
 	/*
 	 * Losses are numbered from @first in the order of their verdicts, which
@@ -74,11 +98,17 @@ u64 pd_loss_log_size(u32 snaplen);
 struct pd_loss_log *pd_loss_log_create(u32 snaplen, u64 origin);
 
 /*
- * Log @loss with the id of @cause. @snap may be NULL. Returns how many packets
- * in a row, this one among them, its flow has lost.
+ * Log @loss with the id of @cause. @interfaces and @snap may be NULL. Returns
+ * how many packets in a row, this one among them, its flow has lost.
  */
 u32 pd_loss_log_add(struct pd_loss_log *loss_log, const struct pd_loss *loss,
-		    const struct pd_cause *cause, const struct pd_snap *snap);
+		    const struct pd_cause *cause,
+		    const struct pd_interfaces *interfaces,
+		    const struct pd_snap *snap);
+
+/* Count a packet that came in, if @inward, or else left by another way. */
+void pd_loss_log_detour(struct pd_loss_log *loss_log,
+			const struct pd_interfaces *interfaces, bool inward);
 struct pd_cause pd_loss_cause(const struct pd_loss_log *loss_log,
 			      const struct pd_loss *loss);
 

@@ -44,8 +44,12 @@ static __always_inline u32 pd_rewrite_fields(const struct pd_record *a,
 	if (unlikely(((PD_WORD(a, ipid) ^ PD_WORD(b, ipid)) &
 		      ~(0xffffffULL << 32)) |
 		     (PD_WORD(a, seq) ^ PD_WORD(b, seq)) |
-		     (a->flow_hash ^ b->flow_hash) | (a->sum ^ b->sum)))
+		     (a->flow_hash ^ b->flow_hash) | (a->sum ^ b->sum))) {
+		/* A tunnel's header is no rewrite of the one inside. */
+		if ((a->flags ^ b->flags) & PD_REC_WRAPPED)
+			return 0;
 		fields |= pd_rewrite_rare(a, b);
+	}
 	return fields;
 }
 

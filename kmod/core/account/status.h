@@ -7,7 +7,9 @@
 
 #define PD_NAME_SIZE 32
 #define PD_MAX_MONITORS 16
-#define PD_MAX_MEMBERS 16 /* interfaces in one source */
+#define PD_MAX_MEMBERS 16 /* names and globs in one source */
+#define PD_MAX_INTERFACES 4096 /* in all the sources of a monitor */
+#define PD_MACHINE "any" /* the one source that stands for a whole namespace */
 #define PD_LABEL_SIZE 256
 
 enum pd_direction {
@@ -24,13 +26,20 @@ enum pd_state {
 
 /* What the reader must know about a source. */
 enum pd_caveat {
-	PD_CAVEAT_GONE = BIT(0), /* an interface went away */
+	PD_CAVEAT_GONE = BIT(0), /* its last interface went away */
 	PD_CAVEAT_XDP = BIT(1),
 	PD_CAVEAT_TC = BIT(2), /* tc ingress appeared, and made a gap */
 	PD_CAVEAT_OFFLOAD = BIT(3), /* forwarding in hardware */
 	PD_CAVEAT_MISSED =
 		BIT(4), /* the interface had no room for some frames */
 	PD_CAVEAT_UNSENT = BIT(5), /* it dropped frames that it had taken */
+	PD_CAVEAT_UNTAPPED = BIT(6), /* a new interface could not be tapped */
+};
+
+/* What --match auto has found on the path. */
+enum pd_recognised {
+	PD_RECOGNISED_NAT = BIT(0),
+	PD_RECOGNISED_TUNNEL = BIT(1),
 };
 
 /* X(NAME, name, meaning). Positions are netlink attribute numbers. */
@@ -46,7 +55,9 @@ enum pd_caveat {
 	X(SHED_ALL, shed_all, "All flows are shed to one packet in this many") \
 	X(SHED_HEAVY, shed_heavy, "The same for heavy flows")		       \
 	X(SHED_ALL_PEAK, shed_all_peak, "The highest shed_all so far")	       \
-	X(SHED_HEAVY_PEAK, shed_heavy_peak, "The highest shed_heavy so far")
+	X(SHED_HEAVY_PEAK, shed_heavy_peak, "The highest shed_heavy so far")   \
+	X(MACHINE, machine, "1 if A is all that enters, and B all that leaves")\
+	X(RECOGNISED, recognised, "Mask of what was found: 1 NAT, 2 a tunnel")
 
 #define PD_SOURCE_GAUGES(X)						       \
 	X(RATE, rate_pps, "Packets a second, of late")			       \

@@ -18,7 +18,7 @@ static void add_pair(struct pd_pair *sum, const struct pd_pair *part)
 {
 #define ADD_SUM(a, b) ((a) + (b))
 #define ADD_MAX(a, b) max(a, b)
-#define ADD(NAME, name, key, how, ...) \
+#define ADD(NAME, name, key, metric, how, ...) \
 	sum->name = ADD_##how(sum->name, part->name);
 	PD_PAIR_FIELDS(ADD)
 	if (!part->count)
@@ -49,8 +49,18 @@ void pd_tally_add(struct pd_tally *sum, const struct pd_tally *part)
 		add_rewrite(&sum->rewrites[i], &part->rewrites[i]);
 	for (u32 i = 0; i < ARRAY_SIZE(sum->seen_by); i++)
 		sum->seen_by[i] += part->seen_by[i];
+	sum->elsewhere += part->elsewhere;
 	for (u32 i = 0; i < sum->sources * sum->sources; i++)
 		add_pair(&sum->pairs[i], &part->pairs[i]);
+}
+
+u64 pd_tally_missing(const struct pd_tally *tally)
+{
+	u64 missing = 0;
+
+	for (u32 i = 0; i < ARRAY_SIZE(tally->seen_by); i++)
+		missing += tally->seen_by[i];
+	return missing;
 }
 
 void pd_tally_balance(struct pd_tally *tally)
@@ -63,6 +73,13 @@ void pd_tally_balance(struct pd_tally *tally)
 		for (u32 i = PD_FIRST_VERDICT; i <= PD_LAST_VERDICT; i++)
 			settled += count[i];
 		count[PD_CNT_PENDING] = count[PD_CNT_SEEN] - settled;
+		count[PD_CNT_LOST] =
+			count[PD_CNT_UNMATCHED] - count[PD_CNT_ELSEWHERE];
+	}
+	for (u32 i = 0; i < tally->sources * tally->sources; i++) {
+		struct pd_pair *pair = &tally->pairs[i];
+
+		pair->lost = pair->missing - pair->elsewhere;
 	}
 }
 

@@ -34,22 +34,30 @@
 	X(TUNNELLED, tunnelled, "Packets in a tunnel")			       \
 	X(AGGREGATED, aggregated, "Packets seen as part of an aggregate")      \
 	X(FRAGMENTS, fragments, "Packets that were IP fragments")	       \
-	X(LOST_WEIGHT, lost_weight, "Unmatched packets, scaled for sampling")  \
+	X(LOST_WEIGHT, lost_weight, "Lost packets, scaled for sampling")       \
 	X(LOST_VARIANCE, lost_variance, "Variance of lost_weight")	       \
 	X(BLIND_WEIGHT, blind_weight, "Unverified packets, scaled")	       \
-	X(OVERFLOW_WEIGHT, overflow_weight, "Overflowed packets, scaled")
+	X(OVERFLOW_WEIGHT, overflow_weight, "Overflowed packets, scaled")      \
+	X(LOST, lost, "Unmatched packets that were lost")		       \
+	X(ELSEWHERE, elsewhere, "Unmatched packets that took another way")     \
+	X(FOREIGN, foreign, "Packets ignored as not meant for this host")      \
+	X(REVOKED, revoked, "Matched packets that this host then dropped")
 
 /*
- * X(NAME, name, name in JSON and metrics, SUM or MAX, meaning), for each ordered
+ * X(NAME, name, name in JSON, in metrics, SUM or MAX, meaning), for each ordered
  * pair of sources. The netlink attribute is PKTDIFF_A_PAIR_##NAME.
  */
 #define PD_PAIR_FIELDS(X)						       \
-	X(MISSING, missing, missing, SUM,				       \
+	X(MISSING, missing, missing, missing, SUM,			       \
 	  "Packets proved to be on one source and not on another")	       \
-	X(REORDERED, reordered, reordered, SUM,				       \
+	X(REORDERED, reordered, reordered, reordered, SUM,		       \
 	  "Packets that arrived after a later one of their flow")	       \
-	X(BURST, burst, longest_burst, MAX,				       \
-	  "Most consecutive packets that one flow lost")
+	X(BURST, burst, longest_burst, longest_burst, MAX,		       \
+	  "Most consecutive packets that one flow lost")		       \
+	X(LOST, lost, lost, pair_lost, SUM,				       \
+	  "Packets lost between one source and another")		       \
+	X(ELSEWHERE, elsewhere, elsewhere, pair_elsewhere, SUM,		       \
+	  "Packets on one source that had no cause to be on another")
 
 /* X(NAME, name, how struct pd_change holds its values). Add at the end only. */
 #define PD_REWRITES(X)							       \
@@ -128,6 +136,7 @@ struct pd_tally {
 
 	/* Unmatched packets, each once, by the mask of sources that had it. */
 	u64 seen_by[1 << PD_MAX_SOURCES];
+	u64 elsewhere; /* those of them that were not lost */
 	struct pd_pair pairs[];
 };
 
@@ -149,7 +158,10 @@ static inline size_t pd_tally_size(u32 sources)
 struct pd_tally *pd_tally_create(u32 sources);
 void pd_tally_add(struct pd_tally *sum, const struct pd_tally *part);
 
-/* Derive pending from seen and the other verdicts. */
+/* The unmatched packets, each once. */
+u64 pd_tally_missing(const struct pd_tally *tally);
+
+/* Derive pending from seen and the other verdicts, and lost from elsewhere. */
 void pd_tally_balance(struct pd_tally *tally);
 
 /* A power of two ends its bucket, as Prometheus's bounds are inclusive. */

@@ -26,18 +26,27 @@ static void add_loss(struct pd_account *account, const struct pd_verdict *v,
 
 	pd_record_to_loss(rec, &loss);
 	loss.missing = v->absent;
+	loss.elsewhere = v->elsewhere;
 	loss.last = last;
 	run = pd_loss_log_add(account->loss_log, &loss, &v->cause,
-			      pd_record_snap(rec));
+			      v->interfaces, pd_record_snap(rec));
 	account->losses++;
 
-	count[PD_CNT_LOST_WEIGHT] += v->sample_scale;
-	count[PD_CNT_LOST_VARIANCE] +=
-		(u64)v->sample_scale * (v->sample_scale - 1);
+	if (pd_loss_is_lost(&loss)) {
+		count[PD_CNT_LOST_WEIGHT] += v->sample_scale;
+		count[PD_CNT_LOST_VARIANCE] +=
+			(u64)v->sample_scale * (v->sample_scale - 1);
+	} else {
+		count[PD_CNT_ELSEWHERE]++;
+		tally->elsewhere += last;
+	}
+	if (last && v->cause.reason == PD_CAUSE_ELSEWHERE)
+		pd_loss_log_detour(account->loss_log, v->interfaces, v->inward);
 	pd_for_each_source(s, v->absent) {
 		struct pd_pair *pair = pd_tally_pair(tally, rec->source, s);
 
 		pair->missing++;
+		pair->elsewhere += v->elsewhere >> s & 1;
 		pair->burst = max_t(u64, pair->burst, run);
 	}
 	if (last)

@@ -15,7 +15,7 @@
 struct pd_verdict {
 	/* A verdict's counter. PENDING if each fragment gets its own event. */
 	enum pd_counter kind;
-	enum pd_counter detail; /* DEDUPED, EVICTED, UNCOVERED or 0 */
+	enum pd_counter detail; /* a counter after the verdicts, or 0 */
 	struct pd_record *const *copies; /* of one packet, earliest first */
 	u32 count;
 	u64 timed; /* PD_TIMED() of the copies whose delay can be trusted */
@@ -24,6 +24,9 @@ struct pd_verdict {
 
 	/* UNMATCHED, which only the thread that expires packets may give. */
 	u32 absent; /* mask of the sources that are proved to lack it */
+	u32 elsewhere; /* those of them that it had no cause to reach */
+	const struct pd_interfaces *interfaces; /* or NULL */
+	bool inward; /* it came in by another way, rather than left by one */
 	struct pd_cause cause;
 	bool more; /* another event has the copy to count the packet by */
 };
@@ -125,6 +128,18 @@ static inline void pd_account_arrival(struct pd_account *account,
 		count[PD_CNT_OPAQUE] += rec->packets;
 	if (rec->flags & PD_REC_FRAGMENT)
 		count[PD_CNT_FRAGMENTS] += rec->packets;
+}
+
+/* A drop that stands for its packet has come by no source's queue. */
+static inline void pd_account_unseen(struct pd_account *account,
+				     const struct pd_record *rec)
+{
+	u64 *count = account->tally->count[rec->source];
+
+	if (rec->unseen)
+		count[PD_CNT_SEEN] += rec->packets;
+	if (rec->unseen == PD_UNSEEN_REVOKED && !(rec->flags & PD_REC_FILTERED))
+		count[PD_CNT_REVOKED] += rec->packets;
 }
 
 /*

@@ -83,9 +83,11 @@ static void mark_bits(struct pd_generation *gen, struct bits bits)
 	mark(bits.flow, gen->flows);
 }
 
-static bool test_bits(const struct pd_generation *gen, struct bits bits)
+static bool test_bits(const struct pd_blind *blind,
+		      const struct pd_generation *gen, struct bits bits)
 {
-	return test_bit(bits.flow, gen->flows) &&
+	return (READ_ONCE(blind->any_flow) ||
+		test_bit(bits.flow, gen->flows)) &&
 	       test_bit(bits.packet[0], gen->packets) &&
 	       test_bit(bits.packet[1], gen->packets);
 }
@@ -176,8 +178,8 @@ static bool test_source(const struct pd_blind *blind,
 	struct pd_record exact = { .fp = rec->fp, .flow_hash = rec->flow_hash };
 
 	/* A trace is of all variants of a packet, or of just one. */
-	if (test_bits(gen, bits_of(blind, source, rec)) ||
-	    test_bits(gen, bits_of(blind, source, &exact)))
+	if (test_bits(blind, gen, bits_of(blind, source, rec)) ||
+	    test_bits(blind, gen, bits_of(blind, source, &exact)))
 		return true;
 	return READ_ONCE(gen->hosts) &&
 	       (test_hosts(gen, hosts_hash(blind, &rec->flow), source) ||
@@ -210,8 +212,9 @@ u32 pd_blind_test_fragment(const struct pd_blind *blind, enum pd_clue clue,
 
 		pd_for_each_source(s, READ_ONCE(gen->fragments)) {
 			if (reaches(blind, gen, rec->time) &&
-			    test_bits(gen, clue_bits(blind, s, clue, id,
-						     &rec->flow)))
+			    test_bits(blind, gen,
+				      clue_bits(blind, s, clue, id,
+						&rec->flow)))
 				found |= BIT(s);
 		}
 	}

@@ -35,6 +35,7 @@ struct pd_blind {
 	u64 max_delay;
 	u64 rotated;
 	u32 now; /* the generation that takes new traces */
+	bool any_flow; /* a partner may have been in another flow */
 	struct pd_generation generations[PD_GENERATIONS];
 };
 

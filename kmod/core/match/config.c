@@ -19,6 +19,13 @@ void pd_config_defaults(struct pd_config *config)
 		       sizeof(u64));
 }
 
+void pd_config_automatic(struct pd_config *config)
+{
+	pd_config_defaults(config);
+	config->match = PD_MATCH_AUTO;
+	config->max_wait = 60 * (u64)NSEC_PER_SEC;
+}
+
 const char *pd_config_check(const struct pd_config *config, char *buf,
 			    size_t size)
 {
@@ -53,7 +60,9 @@ void pd_config_rules(const struct pd_config *config, struct pd_rules *rules)
 		.seq = !config->ignore_seq,
 		.tunnels = !config->decap,
 		.frame = config->match == PD_MATCH_FRAME,
+		.loosely = config->match == PD_MATCH_AUTO,
 	};
+	rules->translated = rules->covers.loosely;
 	rules->control = config->control || rules->covers.frame;
 	rules->verify = config->verify;
 	rules->depth = PD_DEPTH_ALL;

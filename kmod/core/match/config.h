@@ -17,6 +17,7 @@ enum pd_match_mode {
 	PD_MATCH_PACKET,
 	PD_MATCH_NAT,
 	PD_MATCH_FRAME,
+	PD_MATCH_AUTO,
 };
 
 enum pd_egress {
@@ -28,11 +29,15 @@ enum pd_egress {
  * X(member, NAME, flag, default, least, most). Times are in ns. workers 0 is
  * one for every four CPUs. error is the window times epsilon. origin is where
  * sequence numbers and positions start, so that tests can make them wrap.
+ * max_wait is the longest that a packet with no known fate may outstay max_delay.
+ *
+ * A request that leaves an option out gets these defaults, so they never change.
+ * pd_config_automatic() has those of a user who gives no flag.
  */
 /* clang-format off */
 #define PD_OPTIONS(X)							       \
 	X(max_delay, MAX_DELAY, "--max-delay", NSEC_PER_SEC, 0, PD_MAX_DELAY)  \
-	X(match, MATCH, "--match", PD_MATCH_PACKET, 0, PD_MATCH_FRAME)	       \
+	X(match, MATCH, "--match", PD_MATCH_PACKET, 0, PD_MATCH_AUTO)	       \
 	X(ignore_ipid, IGNORE_IPID, "--ignore", 0, 0, 1)		       \
 	X(ignore_seq, IGNORE_SEQ, "--ignore", 0, 0, 1)			       \
 	X(egress, EGRESS, "--egress", PD_EGRESS_WIRE, 0, PD_EGRESS_HOOK)       \
@@ -50,7 +55,8 @@ enum pd_egress {
 	X(sketch, SKETCH, "--sketch", 0, 0, U8_MAX)			       \
 	X(window, WINDOW, "--window", 1U << 20, 1, 1U << 30)		       \
 	X(error, ERROR, "--epsilon", 1U << 8, 0, 1U << 30)		       \
-	X(origin, ORIGIN, "origin", 0, 0, U64_MAX)
+	X(origin, ORIGIN, "origin", 0, 0, U64_MAX)			       \
+	X(max_wait, MAX_WAIT, "max-wait", 0, 0, PD_MAX_DELAY)
 /* clang-format on */
 
 struct pd_config {
@@ -60,6 +66,7 @@ struct pd_config {
 };
 
 void pd_config_defaults(struct pd_config *config);
+void pd_config_automatic(struct pd_config *config);
 
 /* Return NULL, or a message that names the option at fault and its range. */
 const char *pd_config_check(const struct pd_config *config, char *buf,

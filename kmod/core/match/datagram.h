@@ -5,7 +5,7 @@
 
 #include "shard.h"
 
-#define PD_FRAGMENT_FATES 1024
+#define PD_FRAGMENT_FATES 4096
 #define PD_FRAGMENT_STEPS 64 /* handles that one search looks at */
 #define PD_HOST_CHAINS 1024
 
@@ -51,7 +51,7 @@ struct pd_datagram {
 	u8 count;
 	u8 source;
 	u8 stage; /* enum pd_stage */
-	bool local;
+	struct pd_marks marks; /* from fate events */
 
 	/* From the verdict on the whole packet, once one has claimed it. */
 	u32 scale;

@@ -37,8 +37,7 @@ u64 pd_dup_select_cost(const struct pd_set *set, const struct pd_record *anchor,
 	u64 cost = min(pd_paths_misfit(&set->paths, anchor, rec, fits),
 		       U64_MAX >> 2);
 
-	if (!anchor->packets == !rec->packets &&
-	    (rec->flags & (PD_REC_FATE | PD_REC_CLONE)) != PD_REC_FATE)
+	if (!anchor->packets == !rec->packets && !pd_record_is_dropped(rec))
 		return cost;
 	*fits = false;
 	return cost + (U64_MAX >> 1);

@@ -4,6 +4,7 @@
 #include "fragment.h"
 #include "lookalike.h"
 #include "pairing.h"
+#include "patience.h"
 #include "verdict.h"
 
 /* Work for one call, and for one hold of a lock. */
@@ -65,6 +66,8 @@ static void expire_one(struct pd_matcher *m, struct pd_shard *shard, u64 before)
 		if (entry->slot_time < before) {
 			pd_pairing_take(m, shard, entry, &group);
 			pd_lookalike_complete(m, shard, &group);
+			pd_patience_renew(m->set, shard, &group,
+					  before == PD_TIME_END);
 		}
 	}
 	pd_shard_unlock(shard);

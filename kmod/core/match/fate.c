@@ -4,24 +4,29 @@
 
 #define MAX_STEPS 64
 
-static void annotate(struct pd_record *rec, u32 cause, u64 location, u16 flags)
+#define DOUBTS (PD_REC_CLONE | PD_REC_HARMLESS)
+
+/* The drop of a clone says least, and a discard less than a loss. */
+static u32 weight(u16 flags)
 {
-	/* The drop of a clone says less than that of the packet itself. */
-	if (rec->flags & PD_REC_FATE &&
-	    (flags & PD_REC_CLONE || !(rec->flags & PD_REC_CLONE)))
-		return;
-	rec->flags &= ~(PD_REC_SUM | PD_REC_CLONE);
-	rec->flags |= PD_REC_FATE | (flags & PD_REC_CLONE);
-	rec->cause = cause;
-	rec->cookie = location;
+	return 2 * !(flags & PD_REC_CLONE) + !(flags & PD_REC_HARMLESS);
+}
+
+static bool annotate(struct pd_record *rec, u32 cause, u64 location, u16 flags)
+{
+	if (rec->flags & PD_REC_FATE && weight(flags) <= weight(rec->flags))
+		return false;
+	rec->flags &= ~DOUBTS;
+	rec->flags |= PD_REC_FATE | (flags & DOUBTS);
+	pd_record_set_cause(rec, cause, location);
+	return true;
 }
 
 /* Ranks copies for a drop at @time: nearest before, after, dropped already. */
 static u64 unlikelihood(const struct pd_record *rec, u64 time)
 {
 	u64 apart = min(pd_distance(rec->time, time), U64_MAX >> 2);
-	bool dropped = (rec->flags & (PD_REC_FATE | PD_REC_CLONE)) ==
-		       PD_REC_FATE;
+	bool dropped = pd_record_is_dropped(rec);
 
 	return (u64)dropped << 63 | (u64)(rec->time > time) << 62 | apart;
 }
@@ -51,63 +56,118 @@ static struct pd_record *find_dropped(const struct pd_node *node, u64 time)
 
 void pd_fate_pass_on(struct pd_node *node, const struct pd_record *rec)
 {
-	annotate(find_dropped(node, rec->time), rec->cause, rec->cookie,
-		 rec->flags);
+	struct pd_record *copy = find_dropped(node, rec->time);
+
+	if (!annotate(copy, rec->cause, pd_record_location(rec), rec->flags))
+		return;
+	/* A tunnel's loss is told as that of the flow inside. */
+	if (copy->flags & ~rec->flags & PD_REC_WRAPPED) {
+		copy->flow = rec->flow;
+		copy->flow_hash = rec->flow_hash;
+	}
+}
+
+struct pd_fate_event pd_fate_event(const struct pd_record *rec)
+{
+	bool drop = !(rec->flags & PD_REC_LOCAL) && !rec->excuses;
+
+	return (struct pd_fate_event){
+		.fp = rec->fp,
+		.time = rec->time,
+		.location = drop ? pd_record_location(rec) : 0,
+		.cause = drop ? rec->cause : 0,
+		.flow_hash = rec->flow_hash,
+		.transit = rec->transit,
+		.flags = rec->flags & (PD_REC_LOCAL | DOUBTS),
+		.ahead = drop ? rec->ahead : 0,
+		.excuses = rec->excuses,
+		.source = rec->source,
+		.awaited = !drop,
+	};
+}
+
+void pd_fate_mark(struct pd_marks *marks, const struct pd_fate_event *fate,
+		  u64 time)
+{
+	marks->local |= !!(fate->flags & PD_REC_LOCAL);
+	marks->excused |= fate->excuses;
+	/* A drop on the way into a tunnel names the tunnel's way out. */
+	if (!fate->transit.out || marks->came ||
+	    (marks->via && fate->flags & DOUBTS))
+		return;
+	marks->came = fate->excuses && fate->time < time;
+	marks->via = marks->came ? fate->transit.in : fate->transit.out;
+	marks->via_source = fate->source;
+}
+
+static bool was_matched(const struct pd_set *set, u64 fp)
+{
+	return (READ_ONCE(set->recent[fp % PD_RECENT].tag) ^ fp) <= U8_MAX;
 }
 
 /*
- * Keep @fate for a packet that is yet to come. A delivery that it overwrites
- * leaves a trace, or else that packet would look lost.
+ * Keep @fate for a packet that is yet to come. What it overwrites leaves a trace,
+ * if that packet would otherwise look lost.
  */
 static void keep(struct pd_set *set, struct pd_fate_event *slot,
-		 const struct pd_record *fate)
+		 const struct pd_fate_event *fate)
 {
-	if (slot->flags & PD_REC_LOCAL && slot->fp != fate->fp &&
-	    slot->time >= READ_ONCE(set->watermark)) {
+	struct pd_fate_event old = *slot;
+
+	*slot = *fate;
+	slot->awaited &= fate->flags & PD_REC_LOCAL ||
+			 !was_matched(set, fate->fp);
+	if (old.fp == fate->fp) {
+		slot->flags |= old.flags & PD_REC_LOCAL;
+		slot->excuses |= old.excuses;
+		slot->awaited |= old.awaited;
+		if (fate->cause)
+			return;
+		slot->flags |= old.flags & DOUBTS;
+		slot->ahead = old.ahead;
+		slot->cause = old.cause;
+		slot->location = old.location;
+	} else if (old.awaited && old.time >= READ_ONCE(set->watermark)) {
 		/* Given no variant, it casts no doubt on its lookalikes. */
-		struct pd_record lost = { .fp = slot->fp,
-					  .time = slot->time,
-					  .flow_hash = slot->flow_hash };
+		struct pd_record lost = { .fp = old.fp,
+					  .time = old.time,
+					  .flow_hash = old.flow_hash };
 
 		pd_blind_trace(set->blind, set->all, &lost);
 	}
-	if (slot->fp != fate->fp)
-		*slot = (struct pd_fate_event){ .fp = fate->fp,
-						.flow_hash = fate->flow_hash };
-	slot->time = fate->time;
-	slot->flags |= fate->flags & PD_REC_LOCAL;
-	if (fate->flags & PD_REC_LOCAL)
-		return;
-	slot->flags &= ~PD_REC_CLONE;
-	slot->flags |= fate->flags & PD_REC_CLONE;
-	slot->ahead = fate->ahead;
-	slot->cause = fate->cause;
-	slot->location = fate->cookie;
 }
 
 void pd_fate_add(struct pd_set *set, struct pd_shard *shard,
-		 const struct pd_record *fate)
+		 const struct pd_record *rec)
 {
-	struct pd_node *node = pd_shard_find(shard, fate->fp);
+	struct pd_node *node = pd_shard_find(shard, rec->fp);
+	struct pd_fate_event fate = pd_fate_event(rec);
 
-	if (!node || !(fate->flags & PD_REC_LOCAL))
-		keep(set, pd_fate_slot(shard, fate->fp), fate);
+	if (!node || fate.cause)
+		keep(set, pd_fate_slot(shard, fate.fp), &fate);
 	if (!node)
-		node = pd_lookalike_of_fate(set, shard, fate);
-	if (node && fate->flags & PD_REC_LOCAL)
-		node->marks.local = true;
-	else if (node && !(node->present & fate->ahead))
-		pd_fate_pass_on(node, fate);
+		node = pd_lookalike_of_fate(set, shard, rec);
+	if (!node || node->present & fate.ahead)
+		return;
+	pd_fate_mark(&node->marks, &fate,
+		     pd_node_oldest(node, __ffs(node->present))->rec.time);
+	if (fate.cause)
+		pd_fate_pass_on(node, rec);
 }
 
 void pd_fate_claim(const struct pd_set *set, struct pd_fate_event *fate,
 		   struct pd_node *node, struct pd_record *rec)
 {
-	if (fate->time + PD_NEAR < rec->time)
+	/* Only a transmission comes before the copy that it explains. */
+	bool sent = !(fate->flags & PD_REC_LOCAL) && !fate->cause;
+
+	if (sent ? !pd_set_in_reach(set, fate->time, rec->time) :
+		   fate->time + PD_NEAR < rec->time)
 		return;
-	if (fate->flags & PD_REC_LOCAL)
-		node->marks.local = true;
+	pd_fate_mark(&node->marks, fate, rec->time);
 	fate->flags &= ~PD_REC_LOCAL;
+	fate->excuses = 0;
+	fate->awaited = false;
 	if (fate->cause && !(node->present & fate->ahead) &&
 	    pd_set_in_reach(set, fate->time, rec->time))
 		annotate(rec, fate->cause, fate->location, fate->flags);

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Tying a fate event, the news of a drop or of delivery to this host, to the
+ * Tying a fate event, the news of a drop, a delivery or a transmission, to the
  * packet that it is about. All of this needs the shard's lock.
  */
 #ifndef _PD_FATE_H
@@ -13,6 +13,26 @@ void pd_fate_add(struct pd_set *set, struct pd_shard *shard,
 
 /* Give the cause in @rec, an event or a copy that has left, to another copy. */
 void pd_fate_pass_on(struct pd_node *node, const struct pd_record *rec);
+
+/* Note in @marks what @rec, a new copy, tells of its packet's way. */
+static inline void pd_fate_of_copy(struct pd_marks *marks,
+				   const struct pd_record *rec)
+{
+	if (!rec->excuses && !rec->unseen)
+		return;
+	/* Not its own source, which may yet lack an identical packet. */
+	marks->excused |= rec->excuses & ~BIT(rec->source);
+	marks->via = rec->transit.out;
+	marks->via_source = rec->source;
+	marks->came = false;
+}
+
+/* The event that @rec is, in the form in which it is kept. */
+struct pd_fate_event pd_fate_event(const struct pd_record *rec);
+
+/* Note in @marks what @fate tells of a packet that was seen at @time. */
+void pd_fate_mark(struct pd_marks *marks, const struct pd_fate_event *fate,
+		  u64 time);
 
 /* Apply a kept event to @rec, a copy in @node that has its fingerprint. */
 void pd_fate_claim(const struct pd_set *set, struct pd_fate_event *fate,

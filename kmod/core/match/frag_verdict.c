@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "datagram.h"
+#include "fate.h"
 #include "frag_verdict.h"
 
 /* One datagram, as far as each source has it. */
@@ -204,8 +205,7 @@ static void find_cause(const struct pd_set *set, const struct clues *clues,
 	    fate->fp != clues->datagram_id ||
 	    !pd_set_in_reach(set, fate->time, clues->time))
 		return;
-	ev->cause.reason = fate->cause;
-	ev->cause.location = fate->location;
+	pd_evidence_add_fate(set, ev, fate);
 }
 
 static struct clues clues_of_whole(const struct pd_set *set,
@@ -300,8 +300,10 @@ void pd_fragments_judge(struct pd_matcher *m, struct pd_evidence *ev,
 				   rivals);
 			continue;
 		}
-		if (rec->pieces->local)
+		if (rec->pieces->marks.local)
 			ev->local |= set->params.same_host[rec->source];
+		if (ev->cause.reason == PD_CAUSE_UNKNOWN)
+			ev->excused |= rec->pieces->marks.excused;
 		judge_pieces(m, ev, rec->pieces, present, &parts, rivals,
 			     rec->ordinal);
 		pd_datagram_free(frags, rec->pieces);
@@ -336,7 +338,8 @@ static void gather_evidence(struct pd_matcher *m, const struct clues *clues,
 	rec.time = own->time;
 	group.copies[own->source] = &rec;
 	group.slot_time = rec.time;
-	group.marks.local = own->local;
+	group.marks = own->marks;
+	pd_fate_of_copy(&group.marks, &own->pieces->rec);
 	pd_evidence_gather(set, &group, ev);
 	ev->filtered &= filtered;
 	blind = find_blind(set, clues, parts, &rec);

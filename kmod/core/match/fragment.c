@@ -4,6 +4,7 @@
 
 #include "core/packet/filter.h"
 #include "datagram.h"
+#include "fate.h"
 #include "fragment.h"
 
 #define IPV6_FRAGMENT_HEADER 8
@@ -273,11 +274,13 @@ static void join(const struct pd_set *set, struct pd_datagram *datagram,
 {
 	pd_set_copy_record(set, rec, pd_datagram_first(datagram));
 	if (!(rec->flags & PD_REC_INNER)) {
-		rec->fp ^= rec->len;
+		u32 bare = pd_record_bare_len(rec);
+
 		rec->len += datagram->total - rec->frag_len;
 		if (rec->flow.family == PD_FAMILY_IPV6)
 			rec->len -= IPV6_FRAGMENT_HEADER;
-		rec->fp ^= rec->len;
+		if (!(rec->flags & PD_REC_WRAPPED))
+			rec->fp ^= bare ^ pd_record_bare_len(rec);
 	}
 	rec->flags &= ~(PD_REC_FRAGMENT | PD_REC_MORE | PD_REC_FP_BASE);
 	rec->flags |= PD_REC_JOINED;
@@ -360,33 +363,56 @@ bool pd_fragments_add(struct pd_matcher *m, struct pd_record *rec, u8 *packets)
 	return joined;
 }
 
-static void mark_local(struct pd_fragments *frags, u32 id, u32 source)
+/* Returns false if @source has no such datagram. */
+static bool mark(struct pd_fragments *frags, const struct pd_fate_event *fate,
+		 u32 source)
 {
-	struct pd_search search = pd_search_start(frags, PD_BY_ID, id, source);
+	struct pd_search search =
+		pd_search_start(frags, PD_BY_ID, fate->fp, source);
 	struct pd_datagram *datagram;
+	bool found = false;
 
-	while ((datagram = pd_search_next(&search, true)))
-		datagram->local = true;
+	while ((datagram = pd_search_next(&search, true))) {
+		pd_fate_mark(&datagram->marks, fate, datagram->time);
+		found = true;
+	}
+	return found;
 }
 
-void pd_fragments_fate(struct pd_set *set, const struct pd_record *fate)
+/* A whole packet that left in fragments finds their fate by its IPv4 ID. */
+static void keep_fate(struct pd_set *set, const struct pd_fate_event *fate,
+		      const struct pd_record *rec)
 {
 	struct pd_fragments *frags = set->fragments;
-	u32 id = fate->frag_key;
+	struct pd_fate_event *slot =
+		&frags->fates[fate->fp % PD_FRAGMENT_FATES];
+	bool taken = slot->time + 2 * set->config->max_delay > fate->time;
 
-	pd_lock_acquire(frags->lock);
-	if (fate->flags & PD_REC_LOCAL) {
-		pd_for_each_source(s, set->all)
-			mark_local(frags, id, s);
-	} else {
-		frags->fates[id % PD_FRAGMENT_FATES] = (struct pd_fate_event){
-			.fp = id,
-			.time = fate->time,
-			.location = fate->cookie,
-			.cause = fate->cause,
-		};
-		WRITE_ONCE(frags->has_fates, true);
+	if (taken && slot->fp == fate->fp && !fate->cause)
+		return;
+	if (taken && slot->fp != fate->fp && (slot->awaited || fate->awaited)) {
+		if (fate->awaited)
+			pd_set_lose(set, rec);
+		return;
 	}
+	*slot = *fate;
+	WRITE_ONCE(frags->has_fates, true);
+}
+
+void pd_fragments_fate(struct pd_set *set, const struct pd_record *rec)
+{
+	struct pd_fate_event fate = pd_fate_event(rec);
+	struct pd_fragments *frags = set->fragments;
+	bool found = false;
+
+	/* A transmission is staged as a copy is, and has no cause in that place. */
+	fate.fp = fate.cause || fate.flags & PD_REC_LOCAL ? rec->frag_key :
+							    rec->datagram_id;
+	pd_lock_acquire(frags->lock);
+	pd_for_each_source(s, fate.cause ? 0 : set->all)
+		found |= mark(frags, &fate, s);
+	if (!found && !(fate.flags & PD_REC_LOCAL))
+		keep_fate(set, &fate, rec);
 	pd_lock_release(frags->lock);
 }
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "dup_select.h"
 #include "lookalike.h"
+#include "translation.h"
 
 /* A walk over the lookalikes of @rec on one source, oldest first. */
 struct walk {
@@ -34,10 +35,22 @@ static struct pd_entry *walk_next(struct walk *walk)
 	return NULL;
 }
 
-/* An IPv4 ID means nothing if DF is set (RFC 6864), and else it must stay. */
-static bool ids_agree(const struct pd_set *set, const struct pd_record *a,
-		      const struct pd_record *b)
+static bool in_two_flows(const struct pd_set *set, const struct pd_record *a,
+			 const struct pd_record *b)
 {
+	return set->params.rules->covers.loosely &&
+	       a->flow_hash != b->flow_hash;
+}
+
+/*
+ * Could a path have turned one into the other? An IPv4 ID means nothing if DF is
+ * set (RFC 6864), and else it must stay.
+ */
+static bool agree(const struct pd_set *set, const struct pd_record *a,
+		  const struct pd_record *b)
+{
+	if (in_two_flows(set, a, b) && !pd_translation_judge(set, a, b))
+		return false;
 	return a->ipid == b->ipid || (a->flags | b->flags) & PD_REC_DF ||
 	       !set->params.rules->covers.ipid;
 }
@@ -58,6 +71,9 @@ static bool could_be_one(const struct pd_set *set, const struct pd_record *a,
 {
 	s64 delay = b->time - a->time, from, to;
 
+	if (in_two_flows(set, a, b) &&
+	    pd_translation_judge(set, a, b) == PD_SAME)
+		return true;
 	if (pd_flow_is_altered(set, a) || set->max_delay == U64_MAX)
 		return true;
 	if ((a->flags | b->flags) & PD_REC_DUPLICATE)
@@ -92,8 +108,8 @@ static struct pd_entry *find_rival(const struct pd_set *set,
 	while ((entry = walk_next(&walk))) {
 		u64 cost = cost_of(set, &partner->rec, &entry->rec);
 
-		if (cost < least &&
-		    ids_agree(set, &entry->rec, &partner->rec) &&
+		if (cost < least && !in_two_flows(set, rec, &entry->rec) &&
+		    agree(set, &entry->rec, &partner->rec) &&
 		    pd_set_in_reach(set, entry->slot_time,
 				    partner->slot_time) &&
 		    !(pd_shard_find(shard, entry->rec.fp)->present &
@@ -134,7 +150,7 @@ static struct pd_entry *find_leftover(const struct pd_set *set,
 	struct pd_entry *entry;
 
 	while ((entry = walk_next(&walk))) {
-		if (entry->rec.fp == fp || !ids_agree(set, rec, &entry->rec) ||
+		if (entry->rec.fp == fp || !agree(set, rec, &entry->rec) ||
 		    (!pd_set_in_reach(set, entry->slot_time,
 				      group->slot_time) &&
 		     !pd_set_in_reach(set, entry->rec.time, rec->time)))
@@ -174,6 +190,9 @@ static void learn(struct pd_set *set, const struct pd_record *from,
 	if (pd_precedes(to, from))
 		swap(from, to);
 	pd_paths_observe(&set->paths, from, to);
+	pd_translation_learn(set, from, to);
+	if (in_two_flows(set, from, to))
+		return;
 	if (!pd_flow_is_altered(set, from))
 		set_bit(from->flow_hash % PD_ALTERED_BITS, set->altered);
 	if (!pd_flow_is_altered(set, to))
@@ -200,6 +219,7 @@ static void take(struct pd_matcher *m, struct pd_shard *shard,
 	group->present |= BIT(source);
 	group->marks.blind |= node->marks.blind;
 	group->marks.local |= node->marks.local;
+	group->marks.excused |= node->marks.excused;
 	pd_shard_remove(shard, node, partner);
 }
 
@@ -232,7 +252,7 @@ struct pd_node *pd_lookalike_sole(const struct pd_set *set,
 	bool fits;
 
 	if (!entry || walk_next(&theirs) || walk_next(&own) ||
-	    !ids_agree(set, rec, &entry->rec))
+	    !agree(set, rec, &entry->rec))
 		return NULL;
 	pd_dup_select_cost(set, rec, &entry->rec, &fits);
 	node = pd_shard_find(shard, entry->rec.fp);
@@ -243,9 +263,10 @@ struct pd_node *pd_lookalike_of_fate(const struct pd_set *set,
 				     struct pd_shard *shard,
 				     const struct pd_record *fate)
 {
+	bool altered = is_tcp(fate) || pd_flow_is_altered(set, fate);
 	const struct pd_record *best = NULL;
 
-	if (!is_tcp(fate) && !pd_flow_is_altered(set, fate))
+	if (!altered && !set->params.rules->covers.loosely)
 		return NULL;
 	pd_for_each_source(s, set->all) {
 		struct walk walk = walk_start(set, shard, fate, s);
@@ -255,14 +276,16 @@ struct pd_node *pd_lookalike_of_fate(const struct pd_set *set,
 			const struct pd_record *rec = &entry->rec;
 
 			if (rec->time <= fate->time &&
-			    ids_agree(set, rec, fate) &&
+			    (altered || in_two_flows(set, rec, fate)) &&
+			    agree(set, rec, fate) &&
 			    (!best || rec->time > best->time))
 				best = rec;
 		}
 	}
-	/* A delivered retransmission must not hide the loss of its original. */
-	if (!best ||
-	    (fate->flags & PD_REC_LOCAL && fate->time - best->time > PD_NEAR))
+	/* A retransmission that got through must not hide the loss of its original. */
+	if (!best || ((fate->flags & PD_REC_LOCAL || fate->excuses) &&
+		      fate->time - best->time > PD_NEAR &&
+		      !in_two_flows(set, best, fate)))
 		return NULL;
 	return pd_shard_find(shard, best->fp);
 }

@@ -85,6 +85,7 @@ static noinline bool admit(struct pd_matcher *m, struct pd_record *rec,
 	struct pd_set *set = m->set;
 
 	if (rec->flags & PD_REC_FATE) {
+		pd_account_unseen(&m->account, rec);
 		if (!(rec->flags & PD_REC_FRAGMENT))
 			return true;
 		pd_fragments_fate(set, rec);
@@ -209,7 +210,7 @@ static void add_to_table(struct pd_matcher *m, struct pd_shard *shard,
 {
 	struct pd_passage *first = &m->passages[i * (m->set->sources - 1)];
 
-	if (unlikely(rec->flags & PD_REC_FATE)) {
+	if (unlikely(rec->flags & PD_REC_FATE) && !rec->unseen) {
 		pd_fate_add(m->set, shard, rec);
 		return;
 	}
@@ -247,7 +248,9 @@ static __always_inline void
 count_mates(struct pd_matcher *m, struct pd_record *from, struct pd_record *to)
 {
 	if (unlikely((from->flags | to->flags) &
-		     (PD_REC_FILTERED | PD_REC_JOINED))) {
+			     (PD_REC_FILTERED | PD_REC_JOINED |
+			      PD_REC_WRAPPED) ||
+		     from->excuses)) {
 		struct pd_group group = { .present = m->set->all,
 					  .timed = true };
 

@@ -3,6 +3,7 @@
 #include "fate.h"
 #include "lookalike.h"
 #include "pairing.h"
+#include "translation.h"
 #include "verdict.h"
 
 #define MAX_VICTIMS 16
@@ -303,6 +304,8 @@ static noinline bool match_altered(struct pd_matcher *m, struct pd_shard *shard,
 	if (!node || !is_simple(m->set, node, rec))
 		return false;
 	observe(m, node, rec);
+	pd_translation_learn(m->set, &node->newest[__ffs(node->present)]->rec,
+			     rec);
 	match_simply(m, shard, node, rec);
 	return true;
 }
@@ -310,7 +313,8 @@ static noinline bool match_altered(struct pd_matcher *m, struct pd_shard *shard,
 static struct pd_entry *insert(struct pd_matcher *m, struct pd_shard *shard,
 			       struct pd_node **node, struct pd_record *rec)
 {
-	struct pd_entry *entry = pd_shard_insert(m->set, shard, node, rec);
+	struct pd_entry *entry =
+		pd_shard_insert(m->set, shard, node, rec, rec->time);
 	struct pd_group lone;
 
 	if (likely(entry))
@@ -318,7 +322,7 @@ static struct pd_entry *insert(struct pd_matcher *m, struct pd_shard *shard,
 	if (!list_empty(&shard->age)) {
 		evict(m, shard, rec);
 		*node = pd_shard_find(shard, rec->fp);
-		entry = pd_shard_insert(m->set, shard, node, rec);
+		entry = pd_shard_insert(m->set, shard, node, rec, rec->time);
 		if (entry)
 			return entry;
 	}
@@ -343,14 +347,16 @@ void pd_pairing_add(struct pd_matcher *m, struct pd_shard *shard,
 		match_simply(m, shard, node, rec);
 		return;
 	}
-	if (unlikely(pd_flow_is_altered(set, rec)) && !node &&
-	    match_altered(m, shard, rec))
+	if (unlikely(pd_flow_is_altered(set, rec) ||
+		     pd_translation_of(set, rec)) &&
+	    !node && match_altered(m, shard, rec))
 		return;
 	entry = insert(m, shard, &node, rec);
 	if (unlikely(!entry))
 		return;
 	if (is_duplicate(set, rec))
 		entry->rec.flags |= PD_REC_DUPLICATE;
+	pd_fate_of_copy(&node->marks, rec);
 	if (unlikely(fate->fp == rec->fp))
 		pd_fate_claim(set, fate, node, &entry->rec);
 	if (node->present == set->all &&

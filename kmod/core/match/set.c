@@ -62,7 +62,7 @@ u64 pd_set_size(const struct pd_set_params *params)
 	return sizeof(struct pd_set) + sizeof(struct pd_blind) +
 	       shard * shard_count(params) + pd_fragments_size(config) +
 	       pd_loss_log_size(config->snaplen) +
-	       (params->rules->covers.addresses ? 0 : pd_nat_size(config)) +
+	       (pd_rules_fix_flow(params->rules) ? 0 : pd_nat_size(config)) +
 	       (config->dedup ? pd_dedup_size(config->table) : 0);
 }
 
@@ -107,7 +107,7 @@ static bool set_init(struct pd_set *set)
 	set->fragments = pd_fragments_create(config, set->params.grow);
 	if (config->dedup)
 		set->dedup = pd_dedup_create(config->table);
-	if (!set->params.rules->covers.addresses) {
+	if (!pd_rules_fix_flow(set->params.rules)) {
 		set->nat = pd_nat_create(config);
 		if (!set->nat)
 			return false;
@@ -142,6 +142,7 @@ struct pd_set *pd_set_create(const struct pd_set_params *params)
 	set->record_size =
 		sizeof(struct pd_record) + pd_snap_size(config->snaplen);
 	set->num_shards = shard_count(params);
+	set->queued_since = U64_MAX;
 	set->num_chains = chain_count(params);
 	if (set_init(set))
 		return set;
@@ -205,10 +206,23 @@ void pd_set_lose(struct pd_set *set, const struct pd_record *rec)
 {
 	if (!(rec->flags & PD_REC_FATE))
 		pd_blind_trace(set->blind, BIT(rec->source), rec);
-	else if (rec->flags & PD_REC_LOCAL)
+	else if (rec->flags & (PD_REC_LOCAL | PD_REC_HARMLESS) || rec->excuses)
 		pd_blind_trace(set->blind, set->all, rec);
 	else
 		pd_blind_trace(set->blind, BIT(PD_BLIND_DROP), rec);
+}
+
+void pd_set_recognise(struct pd_set *set, enum pd_recognised what)
+{
+	if (pd_set_recognised(set) & what)
+		return;
+	set_bit(__ffs(what), &set->recognised);
+	WRITE_ONCE(set->blind->any_flow, true);
+}
+
+u32 pd_set_recognised(const struct pd_set *set)
+{
+	return READ_ONCE(set->recognised);
 }
 
 static u32 dump_shard(struct pd_set *set, struct pd_shard *shard, u32 *index,

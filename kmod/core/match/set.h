@@ -8,8 +8,15 @@
 
 #include "config.h"
 #include "core/account/loss_log.h"
+#include "core/account/status.h"
 
 struct pd_set;
+
+/* The sources of a whole machine. */
+enum {
+	PD_ENTERS,
+	PD_LEAVES,
+};
 
 struct pd_set_params {
 	const struct pd_config *config; /* these two outlive the set */
@@ -21,6 +28,13 @@ struct pd_set_params {
 
 	/* For each source, the mask of those in its network namespace. */
 	u8 same_host[PD_MAX_SOURCES];
+
+	/* The sources are what enters a host and what leaves it. */
+	bool machine;
+
+	/* Name an interface in @source's namespace, or leave @name. NULL for files. */
+	void (*name)(void *ctx, u32 source, u32 ifindex,
+		     char name[PD_IFNAME_SIZE]);
 
 	/*
 	 * Was @source observed from @from to @to without a gap? Asked when a
@@ -49,6 +63,17 @@ bool pd_set_is_empty(const struct pd_set *set);
 /* For taps: the sampling that they share, and where to say what they lost. */
 struct pd_sampler *pd_set_sampler(struct pd_set *set);
 void pd_set_lose(struct pd_set *set, const struct pd_record *rec);
+
+/* A packet from @time on may still be in a queue; U64_MAX if none is. */
+void pd_set_queued_since(struct pd_set *set, u64 time);
+
+/* The watermark, and the one that the packets which may be late are waiting for. */
+u64 pd_set_watermark(const struct pd_set *set);
+u64 pd_set_waiting_until(const struct pd_set *set);
+
+/* From any context. The mask of enum pd_recognised only grows. */
+void pd_set_recognise(struct pd_set *set, enum pd_recognised what);
+u32 pd_set_recognised(const struct pd_set *set);
 
 /*
  * Copy out up to @max pending packets, holding a lock only briefly. *@cursor

@@ -33,7 +33,7 @@ static struct pd_node *make_node(struct pd_shard *shard, u64 fp)
 
 struct pd_entry *pd_shard_insert(const struct pd_set *set,
 				 struct pd_shard *shard, struct pd_node **node,
-				 const struct pd_record *rec)
+				 const struct pd_record *rec, u64 slot_time)
 {
 	struct pd_entry *entry = pd_pool_get(&shard->entries);
 	struct pd_entry **newest;
@@ -47,7 +47,7 @@ struct pd_entry *pd_shard_insert(const struct pd_set *set,
 		return NULL;
 	}
 	pd_set_copy_record(set, &entry->rec, rec);
-	pd_shard_enqueue(shard, entry, rec->time);
+	pd_shard_enqueue(shard, entry, slot_time);
 	list_add_tail(&entry->chain,
 		      pd_shard_chain(set, shard, rec, rec->source));
 

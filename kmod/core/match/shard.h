@@ -28,8 +28,8 @@ struct pd_entry {
 
 struct pd_node {
 	struct pd_slot slot;
-	u8 present; /* mask of the sources that have a copy */
 	struct pd_marks marks;
+	u8 present; /* mask of the sources that have a copy */
 	u16 edge_credits; /* see pairing.c */
 	struct pd_entry *newest[];
 };
@@ -42,15 +42,19 @@ struct pd_waiter {
 	u8 source;
 };
 
-/* A drop or a delivery, kept because it may have overtaken its packet. */
+/* A fate event, kept because it may have overtaken its packet. */
 struct pd_fate_event {
 	u64 fp;
 	u64 time;
 	u64 location;
 	u32 cause;
 	u32 flow_hash;
+	struct pd_transit transit;
 	u16 flags;
 	u8 ahead;
+	u8 excuses;
+	u8 source;
+	bool awaited; /* without it, its packet could look lost */
 };
 
 struct pd_shard {
@@ -90,7 +94,7 @@ void pd_shard_unlock(struct pd_shard *shard);
 /* Makes *@node if it is NULL. Returns NULL if there is no room. */
 struct pd_entry *pd_shard_insert(const struct pd_set *set,
 				 struct pd_shard *shard, struct pd_node **node,
-				 const struct pd_record *rec);
+				 const struct pd_record *rec, u64 slot_time);
 
 /* Returns false if that was the node's last entry, and the node is gone. */
 bool pd_shard_remove(struct pd_shard *shard, struct pd_node *node,

@@ -15,15 +15,26 @@
 #define PD_ALTERED_BITS 4096
 #define PD_ORDINALS 32768
 #define PD_WAITERS 512
+#define PD_TRANSLATIONS 16384
 #define PD_LATECOMERS (PD_BATCH + PD_WAITERS)
 
 /* What is known of all of a node's copies, whichever of them is left over. */
 struct pd_marks {
 	u8 blind; /* mask of the sources that may have missed a copy */
-	bool skipped; /* sampling may have left a copy out */
-	bool guessed; /* there were too many copies to pair them by delay */
-	bool local; /* a copy was delivered to this host */
-	bool edge_credit; /* in a group: it has spent an edge credit */
+	u8 excused; /* and of those that a copy had no cause to reach */
+	u8 via_source; /* the source in whose namespace @via is */
+	bool skipped : 1; /* sampling may have left a copy out */
+	bool guessed : 1; /* there were too many copies to pair them by delay */
+	bool local : 1; /* a copy was delivered to this host */
+	bool edge_credit : 1; /* in a group: its absence proves nothing */
+	bool came : 1; /* @via is the way that it came, not the one that it took */
+	u32 via; /* the ifindex that it left by, or was about to; or 0 */
+};
+
+/* A flow's form on another source; see translation.c. */
+struct pd_translation {
+	u32 flow_hash, other;
+	u32 learnt; /* a time's upper half */
 };
 
 /* A recent match, by which a late surplus copy is known for a duplicate. */
@@ -52,14 +63,22 @@ struct pd_set {
 	struct pd_shard *shards;
 	struct pd_fragments *fragments;
 	struct pd_dedup *dedup;
-	struct pd_nat *nat; /* under --match nat */
+	struct pd_nat *nat; /* under --match nat and auto */
 	struct pd_loss_log *loss_log;
 	struct pd_blind *blind;
 	u64 watermark;
+	u64 queued_since; /* see pd_set_queued_since() */
+	u64 waiting_until;
+	unsigned long recognised; /* enum pd_recognised */
+
+	/* For each source, those that packets have reached after leaving by it. */
+	u8 onward[PD_MAX_SOURCES];
+	bool translating; /* @translations is not empty */
 	struct pd_paths paths;
 	struct pd_sampler sampler;
 	unsigned long altered[PD_ALTERED_BITS / BITS_PER_LONG]; /* by flow */
 	struct pd_recent recent[PD_RECENT];
+	struct pd_translation translations[PD_TRANSLATIONS];
 	struct pd_lone_frame lone[PD_LONE_FRAMES]; /* pd_matcher_expire()'s */
 };
 

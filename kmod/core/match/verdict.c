@@ -67,7 +67,7 @@ static __always_inline u64 time_copies(struct pd_set *set,
 		for (u32 from = 0; from < to; from++) {
 			u64 delay = sorted[to]->time - sorted[from]->time;
 
-			if (delay > set->max_delay)
+			if (delay > max(set->max_delay, set->config->max_wait))
 				continue;
 			pd_paths_paired(&set->paths, sorted[from]->source,
 					sorted[to]->source, delay);
@@ -88,6 +88,21 @@ static void count_after_all(struct pd_matcher *m, const struct pd_record *rec)
 					       rec->flow_hash, rec->packets };
 }
 
+/* What two copies of a packet show of the path, @from being the earlier. */
+static void learn_path(struct pd_set *set, const struct pd_record *from,
+		       const struct pd_record *to)
+{
+	u8 *onward = &set->onward[from->source];
+
+	if ((from->flags ^ to->flags) & PD_REC_WRAPPED)
+		pd_set_recognise(set, PD_RECOGNISED_TUNNEL);
+	/* A copy that is lost in a race is learnt again. */
+	if (from->excuses & ~READ_ONCE(*onward) & BIT(to->source) &&
+	    !(from->flags & PD_REC_DUPLICATE) && from->ttl >= to->ttl &&
+	    !to->excuses)
+		WRITE_ONCE(*onward, READ_ONCE(*onward) | BIT(to->source));
+}
+
 static __always_inline u32 match(struct pd_matcher *m,
 				 struct pd_record **sorted, u32 n, bool timed)
 {
@@ -103,6 +118,8 @@ static __always_inline u32 match(struct pd_matcher *m,
 	if (unlikely(sorted[0]->flags & PD_REC_JOINED))
 		pd_fragments_matched(m->set, sorted, n);
 	for (u32 i = 0; i < n; i++) {
+		if (i)
+			learn_path(m->set, sorted[i - 1], sorted[i]);
 		/* Among identical copies, only the TTL is sure of the way. */
 		if (sorted[i]->time > sorted[0]->time &&
 		    sorted[i]->ttl <= sorted[0]->ttl)
@@ -148,10 +165,11 @@ void pd_verdict_evicted(struct pd_matcher *m, const struct pd_group *group)
 
 		/* A partner is expected near the slot_time, not the record's. */
 		trace.time = max(rec->time, group->slot_time);
-		pd_set_lose(m->set, &trace);
-		/* Marked with a drop, it was traced as a fate event above. */
-		if (trace.flags & PD_REC_FATE)
-			pd_blind_trace(m->set->blind, BIT(s), &trace);
+		pd_blind_trace(m->set->blind,
+			       BIT(s) | (trace.flags & PD_REC_FATE ?
+						 BIT(PD_BLIND_DROP) :
+						 0),
+			       &trace);
 	}
 	if (pd_nat_selects(m->set, group) == PD_NAT_UNSELECTED)
 		settle(m, group, PD_CNT_IGNORED, 0, 0);
@@ -198,9 +216,8 @@ void pd_verdict_expired(struct pd_matcher *m, const struct pd_group *group)
 	pd_evidence_gather(m->set, group, &ev);
 	if (group->timed && !ev.filtered && !ev.skipped)
 		verdict.timed = time_copies(m->set, sorted, n);
-	/* A drop's cause has taken the place of the sum. */
 	if (m->set->params.rules->covers.frame && !ev.filtered &&
-	    (sorted[0]->flags & (PD_REC_MAC | PD_REC_FATE)) == PD_REC_MAC)
+	    sorted[0]->flags & PD_REC_MAC)
 		verdict.old_mac = find_old_mac(m, sorted[0], group->present);
 	if (!pd_fragments_involved(m->set, sorted, n))
 		pd_evidence_judge(&ev, m->set->all & ~group->present, &verdict);

@@ -48,7 +48,7 @@ static bool is_stable(const struct input *in, u32 off, u32 end)
 		return false;
 	if (end == off + 1 && (v4 ? off == 0 || off == 9 : off == 6))
 		return true;
-	if (!pkt->rules->covers.addresses)
+	if (!pd_rules_filter_flow(pkt->rules))
 		return false;
 	if (v4 ? off >= 12 && end <= PD_IPV4_HLEN :
 		 off >= 8 && end <= PD_IPV6_HLEN)
@@ -469,7 +469,8 @@ enum pd_parse_result pd_filter_apply(struct pd_packet *pkt,
 		    !(in.modes & PD_FILTER_FRAGMENTS))
 			passed = false;
 	} else if (!passed && !in.unstable && !in.hidden && !pkt->cut &&
-		   !(in.modes & UNSTABLE_MODES)) {
+		   !(in.modes & UNSTABLE_MODES) &&
+		   !(rec->flags & PD_REC_WRAPPED)) {
 		return PD_PARSE_FILTERED;
 	}
 	if (!passed)

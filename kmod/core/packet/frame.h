@@ -26,6 +26,11 @@ enum pd_frame_direction {
 	PD_FRAME_OUTBOUND,
 };
 
+/* The interfaces that a packet came in and went out by: an ifindex, or 0. */
+struct pd_transit {
+	u32 in, out;
+};
+
 struct pd_frame {
 	const u8 *data;
 	u32 linear; /* bytes at @data */
@@ -40,7 +45,14 @@ struct pd_frame {
 	 */
 	u16 type;
 	u16 vlan; /* a tag held apart from the bytes: ID | PD_VLAN_TAGGED */
-	u16 interface; /* which of its source's it crossed; 0 if unknown */
+
+	/*
+	 * What a live tap knows. A packet that leaves a host @excuses the sources
+	 * in that mask for lacking it: they are on that host's other links.
+	 */
+	u8 excuses;
+	struct pd_transit transit;
+	u32 before_nat; /* the hash of the flow that it arrived with, or 0 */
 
 	/* An aggregate's protocol and payload bytes a segment, or 0 and 0. */
 	u8 seg_proto;

@@ -136,6 +136,9 @@ static __always_inline u64 identify(const struct pd_packet *pkt,
 	const struct pd_hash_key *key = &rules->key;
 	u32 need = min(seg->to, pkt->limit);
 	u8 buf[PD_IDENTITY_BYTES] __pd_filled;
+	u32 flow_hash = pkt->frame->before_nat ?: rec->flow_hash;
+	u32 len = rec->flow.family == PD_FAMILY_ETHER ? 0 : rec->len;
+	u16 id = rec->ipid, inner_id = seg->inner_id;
 	u8 options = 0;
 
 	if (pkt->proto == IPPROTO_TCP &&
@@ -156,15 +159,21 @@ static __always_inline u64 identify(const struct pd_packet *pkt,
 	}
 	if (unlikely(need > pkt->frame->kept))
 		rec->flags |= PD_REC_OPAQUE;
-	if (unlikely(pkt->wrapped)) {
+	if (unlikely(rec->flags & PD_REC_WRAPPED)) {
+		flow_hash = (u32)pd_hash_fold(pkt->inner_flow, key);
+		len = seg->inner_len;
+		id = inner_id;
+		inner_id = 0;
+	} else if (unlikely(pkt->wrapped)) {
 		pd_hash_add(&h, key, PD_LANE_INNER, pkt->inner_flow.lo,
 			    pkt->inner_flow.hi);
 		pd_hash_add(&h, key, PD_LANE_INNER_IP, seg->inner_len - options,
 			    0);
 	}
-	rec->variant = pd_variant(rules, rec->ipid, seg->inner_id, pkt->stamp,
-				  options);
-	return pd_hash_fold(h, key) ^ pd_variant_bits(rec->variant);
+	rec->variant =
+		pd_variant(rules, id, inner_id, flow_hash, pkt->stamp, options);
+	return pd_hash_fold(h, key) ^ pd_variant_bits(rec->variant) ^
+	       (len - options);
 }
 
 void pd_identify(const struct pd_packet *pkt, u32 index, struct pd_record *rec)
@@ -173,21 +182,24 @@ void pd_identify(const struct pd_packet *pkt, u32 index, struct pd_record *rec)
 	struct pd_hash h = pd_flow_sum(&rec->flow, &rules->key);
 	struct segment seg = { pkt->payload, pkt->end, pkt->inner_len,
 			       pkt->inner_id, pkt->tcp_flags };
-	bool ip = rec->flow.family != PD_FAMILY_ETHER;
 
 	rec->flow_hash = (u32)pd_hash_fold(h, &rules->key);
 	if (unlikely(rules->covers.frame)) {
 		identify_frame(pkt, rec);
 		return;
 	}
-	if (ip)
+	if (unlikely(rec->flags & PD_REC_WRAPPED))
+		pd_keep_covered(&h, rules, pkt->proto,
+				pkt->inner_ipv4 ? PD_FAMILY_IPV4 :
+						  PD_FAMILY_IPV6);
+	else if (rec->flow.family != PD_FAMILY_ETHER)
 		pd_keep_covered(&h, rules, rec->flow.proto, rec->flow.family);
 	if (unlikely(pkt->seg_size)) {
 		cut_segment(pkt, index, rec, &seg);
 		if (unlikely(pkt->refilter))
 			pd_filter_segment(pkt, index, rec);
 	}
-	rec->fp = identify(pkt, rec, h, &seg) ^ (ip ? rec->len : 0);
+	rec->fp = identify(pkt, rec, h, &seg);
 
 	if (rules->verify && !(rec->flags & PD_REC_FRAGMENT))
 		sum_payload(pkt, rec, seg.from, seg.to);

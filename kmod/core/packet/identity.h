@@ -33,11 +33,14 @@ static __always_inline void pd_add_tcp(struct pd_hash *h,
 
 /* Packets that differ only in @id never have the same variant. */
 static __always_inline u32 pd_variant(const struct pd_rules *rules, u16 id,
-				      u16 inner_id, u64 stamp, u8 options)
+				      u16 inner_id, u32 flow_hash, u64 stamp,
+				      u8 options)
 {
 	const u64 *key = rules->key.lane[PD_LANE_VARIANT];
 	u32 hash = stamp * key[0] >> (64 - PD_OPTIONS_SHIFT);
 
+	if (rules->covers.loosely)
+		hash += flow_hash;
 	if (rules->covers.ipid)
 		hash += id * ((u32)key[1] | 1) +
 			inner_id * ((u32)(key[1] >> 32) | 1);
@@ -50,7 +53,7 @@ static __always_inline void pd_keep_covered(struct pd_hash *h,
 					    const struct pd_rules *rules,
 					    u8 proto, u8 family)
 {
-	if (unlikely(!rules->covers.addresses))
+	if (!pd_rules_fix_flow(rules))
 		*h = (struct pd_hash){ proto, family };
 }
 

@@ -93,7 +93,8 @@ enum pd_parse_result pd_packet_parse(struct pd_packet *pkt,
 	pkt->l4 = pkt->inner_l4;
 	if (pkt->proto != IPPROTO_TCP)
 		pd_parse_tunnels(pkt, rec);
-	rec->interface = frame->interface;
+	rec->excuses = frame->excuses;
+	rec->transit = frame->transit;
 	if (unlikely(pkt->cut))
 		take_cut(pkt, rec);
 
@@ -182,8 +183,12 @@ static noinline void identify_nested(const struct pd_packet *outer, u32 index,
 	rec->source = base.source;
 	rec->packets = base.packets;
 	rec->cookie = base.cookie;
-	if (base.flags & PD_REC_FATE)
-		pd_record_make_fate(rec, 0, base.cause, base.cookie);
+	if (!(base.flags & PD_REC_FATE))
+		return;
+	pd_record_make_fate(rec, 0, base.cause, pd_record_location(&base));
+	rec->ahead = base.ahead;
+	rec->excuses = base.excuses;
+	rec->unseen = base.unseen;
 }
 
 void pd_packet_identify(const struct pd_packet *pkt, u32 index,

@@ -34,6 +34,12 @@ struct pd_covers {
 	bool seq; /* TCP's sequence and acknowledgement numbers */
 	bool tunnels; /* their headers; if not, the packet inside is compared */
 	bool frame; /* every byte, so nothing is segmented or reassembled */
+
+	/*
+	 * --match auto: @addresses only break ties, and a tunnel's packet has the
+	 * fingerprint of the one inside, although it stays closed.
+	 */
+	bool loosely;
 };
 
 struct sock_filter;
@@ -44,6 +50,7 @@ struct pd_rules {
 	struct pd_covers covers;
 	bool control; /* compare link-local control traffic too */
 	bool verify; /* set pd_record.sum */
+	bool translated; /* copies may meet the filter with other addresses */
 
 	/*
 	 * Bytes from pd_packet.l3 onwards that every source kept, an IPv6
@@ -55,6 +62,18 @@ struct pd_rules {
 	/* Classic BPF for DLT_EN10MB that passed pd_filter_check(), or NULL. */
 	const struct sock_filter *filter;
 };
+
+/* Is the flow a part of the fingerprint's core? */
+static __always_inline bool pd_rules_fix_flow(const struct pd_rules *rules)
+{
+	return rules->covers.addresses && !rules->covers.loosely;
+}
+
+/* Does a filter see the same addresses and ports in every copy? */
+static __always_inline bool pd_rules_filter_flow(const struct pd_rules *rules)
+{
+	return rules->covers.addresses && !READ_ONCE(rules->translated);
+}
 
 /* To parse a frame outside any comparison. */
 #define PD_DEFAULT_RULES \

@@ -78,7 +78,7 @@ static __always_inline bool pd_plain_find_ip(struct pd_plain *plain, bool v6)
 /* The bytes of the frame, as a mask, that are the same in every copy. */
 static __always_inline u64 pd_plain_stable(const struct pd_plain *plain)
 {
-	bool ends = plain->rules->covers.addresses;
+	bool ends = pd_rules_filter_flow(plain->rules);
 	u64 type = BIT_ULL(12) | BIT_ULL(13);
 
 	if (plain->v6)
@@ -174,9 +174,10 @@ static __always_inline void pd_plain_identify(const struct pd_plain *plain,
 			h = pd_add_short_body(h, frame, key, plain->payload,
 					      end);
 	}
-	rec->variant =
-		pd_variant(rules, pd_plain_ipid(plain), 0, stamp, options);
-	rec->fp = pd_hash_fold(h, key) ^ plain->len ^
+	rec->variant = pd_variant(rules, pd_plain_ipid(plain), 0,
+				  frame->before_nat ?: rec->flow_hash, stamp,
+				  options);
+	rec->fp = pd_hash_fold(h, key) ^ (plain->len - options) ^
 		  pd_variant_bits(rec->variant);
 }
 
@@ -197,7 +198,8 @@ static __always_inline void pd_plain_complete(const struct pd_plain *plain,
 		rec->flags |= PD_REC_DF;
 	memcpy(rec->mac, frame->data, sizeof(rec->mac));
 	rec->vlan[0] = frame->vlan;
-	rec->interface = frame->interface;
+	rec->excuses = frame->excuses;
+	rec->transit = frame->transit;
 	rec->ipid = pd_plain_ipid(plain);
 	rec->tos = plain->v6 ? pd_be16(ip) >> 4 : ip[1];
 	rec->ttl = ip[plain->v6 ? 7 : 8];

@@ -5,6 +5,7 @@
 #include <linux/bitops.h>
 
 #include "flow.h"
+#include "frame.h"
 
 #define PD_MAX_SOURCES 8
 
@@ -25,9 +26,17 @@ enum pd_record_flag {
 	PD_REC_INNER = BIT(8), /* a tunnel's fragment: len is the inner one */
 	PD_REC_JOINED = BIT(9), /* a datagram joined from its fragments */
 	PD_REC_DUPLICATE = BIT(10), /* a surplus copy downstream */
-	PD_REC_FATE = BIT(11), /* a drop or, with LOCAL, a delivery; no copy */
+	PD_REC_FATE = BIT(11), /* a fate event, or a copy that has had a drop */
 	PD_REC_CLONE = BIT(12), /* a drop that the packet may have survived */
+	PD_REC_HARMLESS = BIT(13), /* a drop of what was not for this host */
+	PD_REC_WRAPPED = BIT(14), /* a tunnel's, with its inner packet's fp */
 	PD_REC_DF = BIT(15), /* IPv4 with "don't fragment" */
+};
+
+/* Why a drop has no copy to go with, and so stands for the packet itself. */
+enum pd_unseen {
+	PD_UNSEEN_ENTRY = 1, /* no tap saw the packet enter */
+	PD_UNSEEN_REVOKED, /* it had been matched, as it seemed to have left */
 };
 
 struct pd_datagram;
@@ -35,16 +44,19 @@ struct pd_datagram;
 /*
  * One wire packet on one source. Copies of a packet have the same fingerprint:
  *
- *	fp = base ^ IP length ^ pd_variant_bits(variant)
+ *	fp = base ^ IP length less TCP's options ^ pd_variant_bits(variant)
  *
  * The base is a keyed hash of the rest of the identity. The length is not hashed,
  * so a first fragment agrees with its datagram from PD_FP_BASE_SHIFT up. Bits
  * 0-19 choose the bucket, 20-31 the shard and 32-63 the sample.
  *
  * The variant hashes what tells packets apart although some paths alter it: IPv4
- * IDs, TCP's timestamps and the length of its options. It spares the shard's
- * bits, and pd_record_core() takes it out, so that an altered copy is sampled
- * like its original and lands in the same shard.
+ * IDs, TCP's timestamps, the length of its options and, under --match auto, the
+ * flow. It spares the shard's bits, and pd_record_core() takes it out, so that an
+ * altered copy is sampled like its original and lands in the same shard.
+ *
+ * A fate event is a record too, which tells what became of a packet. It is a
+ * delivery with PD_REC_LOCAL, else a transmission if it has @excuses, else a drop.
  *
  * Where a set keeps packet bytes, a struct pd_snap follows each record.
  */
@@ -60,14 +72,18 @@ struct pd_record {
 	u8 packets; /* to count: 0 in the lead-in and grace periods */
 
 	/* What may differ from copy to copy. */
-	u8 mac[12];
+	union {
+		u8 mac[12];
+		u8 location[8]; /* drops: see pd_record_location() */
+	};
 	u16 vlan[2]; /* outer and inner ID, each with PD_VLAN_TAGGED */
 	u16 ipid;
 	union {
 		u16 mss; /* see pd_record_mss() */
 		u16 icmp_id; /* see pd_record_icmp_id() */
 	};
-	u16 interface; /* as in struct pd_frame */
+	u8 excuses; /* as in struct pd_frame */
+	u8 unseen; /* drops: enum pd_unseen, or 0 */
 	union {
 		u8 ttl;
 		u8 ahead; /* fates: void if one of these sources has a copy */
@@ -93,7 +109,10 @@ struct pd_record {
 		u64 frag_key; /* fragments: tells datagrams of a source apart */
 		struct pd_datagram *pieces; /* PD_REC_JOINED */
 	};
-	u64 cookie; /* files: the frame number; live: where it was dropped */
+	union {
+		u64 cookie; /* files: the frame number */
+		struct pd_transit transit; /* live */
+	};
 };
 
 static_assert(sizeof(struct pd_record) <= 128, "two cache lines");
@@ -111,14 +130,36 @@ static inline u16 pd_record_mss(const struct pd_record *rec)
 	return pd_record_icmp_id(rec) ? 0 : rec->mss;
 }
 
+/* The text address at which it was dropped. */
+static inline u64 pd_record_location(const struct pd_record *rec)
+{
+	u64 location;
+
+	memcpy(&location, rec->location, sizeof(location));
+	return location;
+}
+
+static inline void pd_record_set_cause(struct pd_record *rec, u32 cause,
+				       u64 location)
+{
+	rec->flags &= ~(PD_REC_MAC | PD_REC_SUM);
+	rec->cause = cause;
+	memcpy(rec->location, &location, sizeof(location));
+}
+
+/* Is it certain that the kernel dropped it? */
+static inline bool pd_record_is_dropped(const struct pd_record *rec)
+{
+	return (rec->flags & (PD_REC_FATE | PD_REC_CLONE)) == PD_REC_FATE;
+}
+
 /* @cause shares its bytes with datagram_id, so that moves to frag_key. */
 static inline void pd_record_make_fate(struct pd_record *rec, u16 flags,
 				       u32 cause, u64 location)
 {
 	rec->flags |= PD_REC_FATE | flags;
 	rec->frag_key = rec->datagram_id;
-	rec->cause = cause;
-	rec->cookie = location;
+	pd_record_set_cause(rec, cause, location);
 }
 
 #define PD_VLAN_TAGGED 0x1000
@@ -133,9 +174,13 @@ static __always_inline u64 pd_variant_bits(u32 variant)
 /* The part of the fingerprint that no path alters. */
 static __always_inline u64 pd_record_core(const struct pd_record *rec)
 {
-	u32 bare = rec->len - (rec->variant >> PD_OPTIONS_SHIFT);
+	return rec->fp ^ pd_variant_bits(rec->variant);
+}
 
-	return rec->fp ^ pd_variant_bits(rec->variant) ^ (u16)(rec->len ^ bare);
+/* The length that its fingerprint holds, unless it is PD_REC_WRAPPED. */
+static inline u32 pd_record_bare_len(const struct pd_record *rec)
+{
+	return rec->len - (rec->variant >> PD_OPTIONS_SHIFT);
 }
 
 struct pd_snap {

@@ -125,13 +125,13 @@ static bool parse_icmp(struct pd_packet *pkt, struct pd_record *rec)
 	rest = pd_be32(p + 4);
 	if (icmp_is_query(v6, p[0])) {
 		rec->icmp_id = rest >> 16;
-		if (!rules->covers.addresses)
+		if (!pd_rules_fix_flow(rules))
 			rest &= U16_MAX;
 	}
 	pkt->head = (u64)rest << 32 | pd_be16(p);
 	pkt->payload += ICMP_HLEN;
 	if (icmp_is_error(v6, p[0]) &&
-	    !(rules->covers.addresses && rules->covers.ipid &&
+	    !(pd_rules_fix_flow(rules) && rules->covers.ipid &&
 	      rules->covers.seq))
 		skip_quoted_headers(pkt, v6);
 	return true;

@@ -135,6 +135,11 @@ static void add_inner(struct pd_packet *pkt, struct pd_record *rec,
 	rec->seq = inner->seq;
 	rec->ack = inner->ack;
 	rec->mss = inner->mss;
+	rec->flags &= ~PD_REC_WRAPPED;
+	/* A fragment has its datagram's fingerprint only once it is joined. */
+	if (pkt->rules->covers.loosely && inner->flow.family &&
+	    !(inner->flags & PD_REC_FRAGMENT))
+		rec->flags |= PD_REC_WRAPPED;
 	if (inner->flags & PD_REC_FRAGMENT && pkt->splits == IPPROTO_UDP)
 		pkt->splits = 0;
 }

@@ -1,0 +1,217 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Skbs are reused and copied, so a fate event finds its packet by identity. */
+#include <linux/inetdevice.h>
+#include <net/xfrm.h>
+
+#include "conntrack.h"
+#include "engine/cpu_queue.h"
+#include "fate.h"
+#include "ingress.h"
+#include "reason.h"
+#include "skb.h"
+
+struct event {
+	struct pd_frame frame;
+	struct pd_packet pkt;
+	struct pd_record rec;
+};
+
+/* Returns false for a packet that the monitor does not compare. */
+static bool parse(const struct pd_netns *netns, const struct sk_buff *skb,
+		  struct event *ev)
+{
+	const struct pd_rules *rules = &netns->set->engine->rules;
+
+	/* The filter may pass only the form that it arrived in. */
+	if (pd_arrival_tuple(skb))
+		rules = &netns->unfiltered;
+	return pd_skb_in_stack(skb, rules->covers.frame, &ev->frame) &&
+	       pd_packet_parse(&ev->pkt, &ev->frame, rules, &ev->rec) ==
+		       PD_PARSE_COMPARE;
+}
+
+/* Drops come in any context, hence the interrupts and the clock. */
+static void publish(const struct pd_netns *netns, const struct sk_buff *skb,
+		    struct event *ev)
+{
+	const struct nf_conntrack_tuple *tuple = pd_arrival_tuple(skb);
+	const struct pd_engine *engine = netns->set->engine;
+	struct pd_cpu_queue *queue;
+	unsigned long irqs;
+
+	if (tuple)
+		pd_undo_nat(tuple, &ev->pkt, &ev->rec);
+	if (ev->pkt.rules != &netns->opened)
+		ev->pkt.rules = &netns->unfiltered;
+	ev->rec.source = netns->source;
+	ev->rec.transit.in = skb->skb_iif;
+
+	local_irq_save(irqs);
+	ev->rec.time = ktime_get_mono_fast_ns();
+	queue = this_cpu_ptr(engine->queues[engine->sources + PD_QUEUE_ENDS]);
+	pd_queue_stage_fates(queue, &ev->pkt, &ev->rec);
+	pd_queue_publish(queue, queue->ring.staged);
+	local_irq_restore(irqs);
+}
+
+/* Could a tap have seen a packet that is delivered from @dev? */
+static bool may_be_tapped(const struct pd_netns *netns,
+			  const struct sk_buff *skb,
+			  const struct net_device *dev)
+{
+	const struct pd_tap_set *set = netns->set;
+	bool tapped = pd_sources_on(set, dev, PD_DIR_IN | PD_DIR_OUT);
+
+	/* A bridge passes a broadcast on as well as up. */
+	if (netif_is_bridge_master(dev))
+		return skb->pkt_type == PACKET_HOST || tapped;
+	return tapped || !list_empty(&dev->adj_list.lower) ||
+	       netif_is_ovs_master(dev) || !set->engine->rules.covers.tunnels ||
+	       !pd_dev_is_ethernet(dev) ||
+	       (!set->one_namespace && !(dev->flags & IFF_LOOPBACK));
+}
+
+void pd_fate_delivered(const struct pd_netns *netns, const struct sk_buff *skb)
+{
+	struct event ev;
+
+	if (!may_be_tapped(netns, skb, skb->dev) || !parse(netns, skb, &ev))
+		return;
+	pd_record_make_fate(&ev.rec, PD_REC_LOCAL, PD_CAUSE_UNKNOWN, 0);
+
+	/* It has arrived, unless it is for others too or holds one that goes on. */
+	if (skb->pkt_type == PACKET_HOST && !(ev.pkt.traits & PD_TRAIT_TUNNEL))
+		ev.rec.excuses = U8_MAX;
+	publish(netns, skb, &ev);
+}
+
+/* A probe discards every frame from a mirror port, lost downstream or not. */
+static bool may_be_mirrored(const struct pd_tap_set *set,
+			    const struct net_device *dev)
+{
+	const struct in_device *in_dev;
+
+	if (pd_is_machine(set) || !dev)
+		return false;
+	if (set->passive)
+		return true;
+	if (netif_is_bridge_port(dev) || netif_is_bridge_master(dev))
+		return false;
+	in_dev = __in_dev_get_rcu(dev);
+	return dev->flags & IFF_PROMISC || !in_dev ||
+	       !rcu_access_pointer(in_dev->ifa_list);
+}
+
+/* Transport mode hands the packet on from IPsec with no device between. */
+static bool is_from_transport_mode(const struct sk_buff *skb)
+{
+	const struct sec_path *path = skb_sec_path(skb);
+
+	return IS_ENABLED(CONFIG_XFRM) && path && path->len &&
+	       path->xvec[path->len - 1]->props.mode == XFRM_MODE_TRANSPORT;
+}
+
+/* Has the packet entered a whole machine with no tap to see it? */
+static bool is_unseen(const struct pd_netns *netns, const struct pd_drop *drop)
+{
+	const struct sk_buff *skb = drop->skb;
+	const struct pd_tap *tap;
+
+	if (drop->reason == SKB_DROP_REASON_NOT_SPECIFIED)
+		return false;
+	if (drop->reason == SKB_DROP_REASON_TC_INGRESS) {
+		pd_for_each_tap(tap, drop->dev) {
+			if (tap->netns == netns && pd_ingress_is_bypassed(tap))
+				return true;
+		}
+		return false;
+	}
+	if (skb->skb_iif)
+		return is_from_transport_mode(skb);
+
+	/* Its own, where NFQUEUE forbids the hook; not one that is coming in. */
+	return !READ_ONCE(netns->hooked) && drop->out &&
+	       drop->reason != SKB_DROP_REASON_CPU_BACKLOG;
+}
+
+/* For a whole machine, a drop is a loss even if no copy is waiting for it. */
+static void stand_in(const struct pd_netns *netns, const struct pd_drop *drop,
+		     enum pd_drop_class class, struct pd_record *rec)
+{
+	if (class == PD_DROP_HARMLESS || rec->flags & PD_REC_FRAGMENT)
+		return;
+	if (class == PD_DROP_LATE)
+		rec->unseen = PD_UNSEEN_REVOKED;
+	else if (is_unseen(netns, drop))
+		rec->unseen = PD_UNSEEN_ENTRY;
+	else
+		return;
+	rec->flags &= ~PD_REC_CLONE;
+	rec->ahead = 0;
+	rec->packets = READ_ONCE(netns->set->engine->counting);
+}
+
+/* A whole machine's report names the flow inside a tunnel. */
+static void open_tunnel(const struct pd_netns *netns, struct event *ev)
+{
+	u16 filtered = ev->rec.flags & PD_REC_FILTERED;
+
+	if ((ev->rec.flags & (PD_REC_WRAPPED | PD_REC_FRAGMENT)) !=
+	    PD_REC_WRAPPED)
+		return;
+	pd_packet_parse(&ev->pkt, &ev->frame, &netns->opened, &ev->rec);
+	ev->rec.flags |= filtered;
+}
+
+void pd_fate_dropped(const struct pd_netns *netns, const struct pd_drop *drop)
+{
+	const struct pd_tap_set *set = netns->set;
+	const struct sk_buff *skb = drop->skb;
+	/* Another clone may live on, but TCP's own has no headers. */
+	u16 flags = skb_header_cloned(skb) ? PD_REC_CLONE : 0;
+	enum pd_drop_class class;
+	struct event ev;
+	u8 ahead = 0;
+
+	if (set->passive && (drop->reason == SKB_DROP_REASON_OTHERHOST ||
+			     drop->reason == SKB_DROP_REASON_UNHANDLED_PROTO))
+		return;
+	if (!parse(netns, skb, &ev))
+		return;
+	/* An echo reply ends so when a raw socket has taken its copy. */
+	if (drop->reason == SKB_DROP_REASON_NO_SOCKET &&
+	    (ev.pkt.proto == IPPROTO_ICMP || ev.pkt.proto == IPPROTO_ICMPV6))
+		return;
+	class = pd_drop_classify(skb, drop->reason, drop->location,
+				 ev.rec.flow.proto);
+	if (!drop->dev && !drop->out && skb->skb_iif && class != PD_DROP_LATE)
+		return;
+	if (class == PD_DROP_HARMLESS && !may_be_mirrored(set, drop->dev))
+		flags |= PD_REC_HARMLESS;
+
+	/*
+	 * Freeing a packet with no reason proves little. Some protocols do so with
+	 * what they have received in good order, as 6.1 does with an ICMPv6 echo
+	 * request, and many drivers, such as vmxnet3, with all that they have sent.
+	 * It is a drop only if the packet was on its way to a tap, and does not turn
+	 * up there.
+	 */
+	if (drop->reason == SKB_DROP_REASON_NOT_SPECIFIED) {
+		if (!skb->skb_iif || skb_network_offset(skb) > 0)
+			ahead = pd_sources_on(set, drop->dev, PD_DIR_OUT);
+		if (skb->skb_iif || !ahead)
+			flags |= PD_REC_CLONE;
+	}
+	/* A fragment's event is not kept with the copies that could void it. */
+	if (ahead && ev.rec.flags & PD_REC_FRAGMENT)
+		return;
+	if (pd_is_machine(set))
+		open_tunnel(netns, &ev);
+	pd_record_make_fate(&ev.rec, flags, PD_CAUSE_KERNEL + drop->reason,
+			    (unsigned long)drop->location);
+	ev.rec.ahead = ahead;
+	ev.rec.transit.out = drop->out;
+	if (pd_is_machine(set))
+		stand_in(netns, drop, class, &ev.rec);
+	publish(netns, skb, &ev);
+}

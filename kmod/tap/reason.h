@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The kernel's reasons for freeing a packet: their names, and what they mean. */
+#ifndef _PD_REASON_H
+#define _PD_REASON_H
+
+#include <linux/skbuff.h>
+
+enum pd_drop_class {
+	PD_DROP_LOSS, /* of a packet on its way */
+	PD_DROP_LATE, /* a loss after delivery, or inside IPsec */
+	PD_DROP_HARMLESS, /* the packet was not for this host, or not needed */
+};
+
+void pd_reasons_init(void);
+
+/* From any context. @proto is that of the packet's outer IP header. */
+enum pd_drop_class pd_drop_classify(const struct sk_buff *skb, u32 reason,
+				    void *location, u8 proto);
+
+/* "unknown", "duplicate", "NETFILTER_DROP", or a number. It may be in @buf. */
+const char *pd_cause_name(u32 cause, char *buf, size_t size);
+
+#endif
