@@ -4,6 +4,7 @@
  *
  *	traffic udp FROM TO ADDRESS [OPTION=VALUE...]
  *	traffic tcp FROM TO ADDRESS [OPTION=VALUE...]
+ *	traffic ping FROM ADDRESS [OPTION=VALUE...]
  *	traffic frames FROM DEVICE [OPTION=VALUE...]
  *
  * A sink in TO checks every byte that arrives; for UDP, TO may be "-" for no
@@ -22,7 +23,9 @@
 #include <linux/if_packet.h>
 #include <net/if.h>
 #include <netdb.h>
+#include <netinet/icmp6.h>
 #include <netinet/ip.h>
+#include <netinet/ip_icmp.h>
 #include <netinet/tcp.h>
 #include <netinet/udp.h>
 #include <poll.h>
@@ -53,6 +56,11 @@
 	X(gap, 0)	/* microseconds between packets */		       \
 	X(wait, 0)	/* stay until the sink has this many, or "all" */       \
 	X(seconds, 100)	/* fail if it all takes longer */		       \
+	X(lossy, 0)	/* wait only for an empty packet, first and last */    \
+	X(answer, 0)	/* UDP: the sink returns each datagram */	       \
+	X(buffer, 0)	/* UDP: the sink has this room, and reads last */      \
+	X(single, 0)	/* TCP: each write is a packet of its own */	       \
+	X(reset, 0)	/* TCP: end with a reset, and data unread */	       \
 	/* Frames only. */						       \
 	X(stride, 1)	/* reorder: prime to count */			       \
 	X(omit, 0)	/* withhold the multiples of this */		       \
@@ -65,6 +73,7 @@ static struct options {
 #define MEMBER(name, value) long name;
 	NUMBERS(MEMBER)
 	const char *ready; /* a file to make once packets are flowing */
+	const char *vrf; /* for the sockets of the namespace that has it */
 	const char *head; /* frames: the bytes before IPv4, in hex */
 	const char *raw; /* frames: all the bytes but a trailing number */
 } opt = { .head = "020000000002 020000000001 0800",
@@ -116,9 +125,14 @@ static int open_socket(const char *netns, int family, int type, long port)
 {
 	struct addrinfo *any = resolve(NULL, family, port);
 	int fd, pmtu = opt.df ? IP_PMTUDISC_PROBE : IP_PMTUDISC_DONT;
+	int icmp = family == AF_INET ? IPPROTO_ICMP : IPPROTO_ICMPV6;
 
 	enter(netns);
-	fd = must(socket(family, type, 0), "socket");
+	fd = must(socket(family, type, type == SOCK_RAW ? icmp : 0), "socket");
+	if (opt.vrf)
+		set_option(fd, SOL_SOCKET, SO_BINDTOIFINDEX,
+			   if_nametoindex(opt.vrf));
+	set_option(fd, SOL_SOCKET, SO_BROADCAST, 1);
 	set_option(fd, SOL_SOCKET, SO_REUSEADDR, 1);
 	set_option(fd, SOL_SOCKET, SO_RCVBUFFORCE, 16 << 20);
 	set_option(fd, SOL_SOCKET, SO_SNDBUFFORCE, 16 << 20);
@@ -163,13 +177,22 @@ static void after_packet(void)
 		usleep(opt.gap);
 }
 
+/* A sender is told of some of its own machine's drops. */
+static void send_to(int fd, size_t len, const struct addrinfo *peer)
+{
+	if (sendto(fd, out, len, 0, peer->ai_addr, peer->ai_addrlen) < 0 &&
+	    !(opt.lossy && (errno == EPERM || errno == ENOBUFS)))
+		err(1, "sendto");
+}
+
+/* Returns false if there is none, or at a lossy job's empty one. */
 static bool sink_datagram(int sink, int flags)
 {
 	static uint8_t wanted[(1 << 16) + sizeof(uint32_t)];
 	ssize_t len = recv(sink, in, sizeof(in), flags);
 	uint32_t number;
 
-	if (len < 0)
+	if (len < 0 || (!len && opt.lossy))
 		return false;
 	memcpy(&number, in, sizeof(number));
 	fill(wanted, ntohl(number));
@@ -177,6 +200,24 @@ static bool sink_datagram(int sink, int flags)
 	if (len != opt.size || memcmp(in, wanted, len) != 0)
 		errx(1, "a datagram was damaged");
 	return true;
+}
+
+static void mark_datagrams(int fd, int sink, const struct addrinfo *peer)
+{
+	send_to(fd, 0, peer);
+	while (sink_datagram(sink, 0))
+		;
+}
+
+static void answer(int sink)
+{
+	struct sockaddr_storage asker;
+	struct sockaddr *address = (struct sockaddr *)&asker;
+	socklen_t size = sizeof(asker);
+	long len = must(recvfrom(sink, in, sizeof(in), 0, address, &size),
+			"recvfrom");
+
+	must(sendto(sink, in, len, 0, address, size), "sendto");
 }
 
 static void run_udp(const char *from, const char *to, struct addrinfo *peer)
@@ -188,17 +229,28 @@ static void run_udp(const char *from, const char *to, struct addrinfo *peer)
 		sink = open_socket(to, peer->ai_family, SOCK_DGRAM, opt.listen);
 	if (opt.segs > 1)
 		set_option(fd, SOL_UDP, UDP_SEGMENT, opt.size);
+	if (opt.buffer)
+		set_option(sink, SOL_SOCKET, SO_RCVBUFFORCE, opt.buffer);
+	if (sink >= 0 && opt.lossy)
+		mark_datagrams(fd, sink, peer);
 
 	for (long i = 0; i < opt.count && !ending; i++) {
 		for (long seg = 0; seg < opt.segs; seg++)
 			fill(out + seg * opt.size, number_of(sent++));
-		must(sendto(fd, out, opt.segs * opt.size, 0, peer->ai_addr,
-			    peer->ai_addrlen),
-		     "sendto");
-		while (sink >= 0 && sink_datagram(sink, MSG_DONTWAIT))
+		send_to(fd, opt.segs * opt.size, peer);
+		if (opt.answer) {
+			answer(sink);
+			sink_datagram(fd, 0);
+		}
+		while (sink >= 0 && !opt.buffer &&
+		       sink_datagram(sink, MSG_DONTWAIT))
 			;
 		after_packet();
 	}
+	if (sink >= 0 && opt.lossy)
+		mark_datagrams(fd, sink, peer);
+	while (opt.buffer && sink_datagram(sink, MSG_DONTWAIT))
+		;
 	while (sink >= 0 && received < (opt.wait < 0 ? sent : opt.wait))
 		sink_datagram(sink, 0);
 	close(fd);
@@ -231,6 +283,16 @@ static void await_close(int fd)
 		usleep(2000);
 }
 
+static void reset_by_sink(int fd, int sink)
+{
+	struct pollfd unread = { sink, POLLIN };
+
+	must(poll(&unread, 1, -1), "poll");
+	close(sink);
+	await_close(fd);
+	close(fd);
+}
+
 static void run_tcp(const char *from, const char *to, struct addrinfo *peer)
 {
 	int fd = open_socket(from, peer->ai_family, SOCK_STREAM, opt.sport);
@@ -242,6 +304,7 @@ static void run_tcp(const char *from, const char *to, struct addrinfo *peer)
 	must(listen(door, 1), "listen");
 	must(connect(fd, peer->ai_addr, peer->ai_addrlen), "connect");
 	fds[1].fd = must(accept(door, NULL, NULL), "accept");
+	set_option(fd, SOL_TCP, TCP_NODELAY, opt.single);
 
 	for (;;) {
 		if (poll(fds, 2, -1) < 0)
@@ -251,9 +314,14 @@ static void run_tcp(const char *from, const char *to, struct addrinfo *peer)
 		if (!fds[0].revents)
 			continue;
 		sent += must(send(fd, out + sent % PERIOD, opt.chunk,
-				  MSG_DONTWAIT),
+				  MSG_DONTWAIT | (opt.single ? MSG_EOR : 0)),
 			     "send");
 		after_packet();
+		if (opt.reset && sent >= opt.count * opt.chunk) {
+			reset_by_sink(fd, fds[1].fd);
+			close(door);
+			return;
+		}
 		if (ending || sent >= opt.count * opt.chunk) {
 			shutdown(fd, SHUT_WR);
 			fds[0].fd = -1;
@@ -290,6 +358,64 @@ static uint16_t checksum(const uint8_t *data, size_t len)
 		sum += data[i] << 8 | data[i + 1];
 	sum = (sum >> 16) + (sum & 0xffff);
 	return htons(~(sum + (sum >> 16)));
+}
+
+static void send_echo(int fd, const struct addrinfo *peer, size_t size)
+{
+	bool four = peer->ai_family == AF_INET;
+	struct icmphdr head = {
+		.type = four ? ICMP_ECHO : ICMP6_ECHO_REQUEST,
+		.un.echo.id = htons(opt.sport),
+		.un.echo.sequence = htons(number_of(sent)),
+	};
+
+	memcpy(out, &head, sizeof(head));
+	fill(out + sizeof(head), number_of(sent));
+	out[sizeof(head) + size] = 0;
+	if (four)
+		head.checksum = checksum(out, sizeof(head) + size);
+	memcpy(out, &head, sizeof(head));
+	send_to(fd, sizeof(head) + size, peer);
+}
+
+/* Returns the size of the next reply's payload. */
+static long await_echo(int fd, bool four)
+{
+	size_t at = four ? sizeof(struct iphdr) : 0;
+	struct icmphdr head;
+	long len;
+
+	do {
+		len = must(recv(fd, in, sizeof(in), 0), "recv");
+		memcpy(&head, in + at, sizeof(head));
+	} while (head.type != (four ? ICMP_ECHOREPLY : ICMP6_ECHO_REPLY) ||
+		 head.un.echo.id != htons(opt.sport));
+	return len - (long)(at + sizeof(head));
+}
+
+static void mark_echoes(int fd, const struct addrinfo *peer)
+{
+	send_echo(fd, peer, 0);
+	while (await_echo(fd, peer->ai_family == AF_INET))
+		received++;
+}
+
+/* The first goes alone, since conntrack drops from a burst that opens a flow. */
+static void run_ping(const char *from, struct addrinfo *peer)
+{
+	int fd = open_socket(from, peer->ai_family, SOCK_RAW, 0);
+
+	if (opt.lossy)
+		mark_echoes(fd, peer);
+	for (; sent < opt.count && !ending; sent++) {
+		send_echo(fd, peer, opt.size);
+		if (!opt.lossy && await_echo(fd, peer->ai_family == AF_INET))
+			received++;
+		after_packet();
+	}
+	if (opt.lossy)
+		mark_echoes(fd, peer);
+	close(fd);
 }
 
 /* Put UDP from the client's address to the server's at out + @at. */
@@ -393,6 +519,7 @@ static void parse_options(char **args)
 #define PARSE(name, value) parse_number(*args, #name, &opt.name) ||
 	for (; *args; args++)
 		if (!(NUMBERS(PARSE) parse_text(*args, "ready", &opt.ready) ||
+		      parse_text(*args, "vrf", &opt.vrf) ||
 		      parse_text(*args, "head", &opt.head) ||
 		      parse_text(*args, "raw", &opt.raw)))
 			errx(2, "bad option %s", *args);
@@ -419,12 +546,13 @@ static void move_to(long cpu)
 static void run_job(int count, char **args)
 {
 	bool frames = count >= 3 && !strcmp(args[0], "frames");
+	bool ping = count >= 3 && !strcmp(args[0], "ping");
 	bool udp = count >= 4 && !strcmp(args[0], "udp");
 	bool tcp = count >= 4 && !strcmp(args[0], "tcp");
 
-	if (!frames && !udp && !tcp)
+	if (!frames && !ping && !udp && !tcp)
 		errx(2, "see the top of traffic.c for usage");
-	parse_options(args + (frames ? 3 : 4));
+	parse_options(args + (frames || ping ? 3 : 4));
 	alarm(opt.seconds);
 	if (opt.cpu >= 0)
 		move_to(opt.cpu);
@@ -433,6 +561,11 @@ static void run_job(int count, char **args)
 	received = 0;
 	if (frames) {
 		run_frames(args[1], args[2]);
+	} else if (ping) {
+		struct addrinfo *peer = resolve(args[2], AF_UNSPEC, 0);
+
+		run_ping(args[1], peer);
+		freeaddrinfo(peer);
 	} else {
 		struct addrinfo *peer = resolve(args[3], AF_UNSPEC, opt.dport);
 
@@ -440,6 +573,7 @@ static void run_job(int count, char **args)
 		freeaddrinfo(peer);
 	}
 	printf("sent %ld received %ld\n", sent, received);
+	fflush(stdout);
 }
 
 int main(int argc, char **argv)
