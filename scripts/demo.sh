@@ -80,8 +80,8 @@ run_demo()
 	local status=0
 
 	printf '\nSending TCP, UDP and ping through a lossy firewall.\n\n'
-	printf '# pktdiff watch eth0 eth1 -- traffic\n'
-	pktdiff watch eth0 eth1 -- traffic || status=$?
+	printf '# pktdiff watch -- traffic\n'
+	pktdiff watch -- traffic || status=$?
 	[ $status = 1 ] || die "pktdiff should have found a loss"
 
 	nft list counter inet demo lost | awk '$1 == "packets" {
@@ -95,7 +95,7 @@ run_shell()
 	This throwaway guest routes between the namespaces "client", on eth0, and
 	"server", on eth1. Its firewall loses some packets. Try:
 
-	    pktdiff watch eth0 eth1 -- traffic
+	    pktdiff watch -- traffic
 	    nft list ruleset
 	    ip netns exec client ping $SERVER
 

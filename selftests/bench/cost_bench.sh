@@ -9,7 +9,7 @@
 # tasks is an instruction count. That misses cache misses and contention, which
 # the second guest, with two CPUs and a real clock, does feel.
 
-: "${ROWS:=small large aggregates spared untapped idle scaling rate}"
+: "${ROWS:=small machine large aggregates spared untapped idle scaling rate}"
 PACKETS=100000
 
 if [ -z "${PKTDIFF_GUEST:-}" ]; then
@@ -200,6 +200,21 @@ need_small()
 	[ -z "${small:-}" ] || return 0
 	compared
 	small=$(added)
+}
+
+row_machine()
+{
+	local theirs
+
+	start_tcpdumps -s 128
+	measure generate
+	stop_tcpdumps $PACKETS || fail "tcpdump dropped packets"
+	theirs=$(added)
+	monitor
+	measure_monitor generate
+	expect matched -ge $PACKETS lost = 0
+	ratio "the same, on a whole machine" "$(added)" "two tcpdump -s 128" \
+		"$theirs" 80
 }
 
 row_large()

@@ -27,14 +27,14 @@ def text(*args, **kwargs):
 def hint(flag, remedy, files, *args):
     """The first lines name flag, and remedy leaves nothing missing."""
     args = ["--whole", *files, *args]
-    assert flag in " ".join(text(*args, status=(1,))[1:3]), text(*args)
+    assert flag in " ".join(text(*args, status=(1,))[1:4]), text(*args)
     assert flag in document("diff", *args)["notes"][0]
     run("diff", *args, *remedy.split(), status=(0,))
 
 
 def test_the_verdict_comes_first():
     lines = text(*lossy(), status=(1,))
-    assert lines[0] == "5 of 150 packets (3.3%) did not make it", lines
+    assert lines[0] == "5 of 150 packets (3.3%) were lost", lines
     words = " ".join(" ".join(lines).split())
     for part in ["A -> B 100 4 4.0% 100 us 100 us 0 3", "B -> A 50 1 2.0%",
                  OUT[0].flow() + " A 4 100", "dscp 96 (0 -> 46)",
@@ -52,14 +52,15 @@ def test_json_has_the_same_figures():
     assert report["flows"][0] == {
         "flow": OUT[0].flow(), "proto": "udp", "src": CLIENT, "sport": 4000,
         "dst": SERVER, "dport": 53, "seen_on": "A", "seen": 100,
-        "unmatched": 4, "cause": "unknown"}
+        "unmatched": 4, "lost": 4, "elsewhere": 0, "in": None, "out": None,
+        "cause": "unknown"}
     assert report["causes"] == {"unknown": 5}
     assert report["rewrites"] == {"ttl": 145, "dscp": 96}
     assert report["notes"] == []
     assert report["packets"][0] == {
         "seen_on": "A", "verdict": "unmatched", "flow": OUT[0].flow(),
         "time": "2025-03-01T14:00:00.010000000Z", "length": 109,
-        "missing_on": ["B"], "cause": "unknown", "frame": 16}
+        "missing_on": ["B"], "cause": "unknown", "frame": 16, "lost": True}
 
 
 def test_every_json_key_is_documented():

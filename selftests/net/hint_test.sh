@@ -9,8 +9,11 @@ masquerade()
 {
 	router
 	rule snat translated "oif eth1" masquerade
-	start eth0 eth1
+	start_each m "auto --match auto" -- eth0 eth1 --match packet
 	send udp client server "${SERVER[4]}"
+	stop auto
+	expect_exact 0 0
+	expect notes.length = 0
 	stop
 	expect notes.0 '~' '^Try --match nat'
 }
@@ -35,8 +38,11 @@ tunnel_end()
 		neighbour add 10.9.0.1 lladdr 02:00:00:00:09:01 dev vx
 		route add ${CLIENT[4]} via 10.9.0.1
 	END
-	start eth0 eth1
+	start_each m "auto --match auto" -- eth0 eth1 --match packet
 	send udp server client "${CLIENT[4]}"
+	stop auto
+	expect_exact 0 0
+	expect notes.length = 0
 	stop
 	expect notes.0 '~' '^Try --decap: B'
 }
@@ -51,7 +57,7 @@ closed_firewall()
 	expect missing = "$(counter lost)" notes.length = 0
 }
 
-t "a forgotten --match nat" masquerade
-t "a forgotten --decap at the end of a tunnel" tunnel_end
+t "NAT needs a hint only under --match packet" masquerade
+t "so does the end of a tunnel" tunnel_end
 t "no hint when a firewall drops everything both ways" closed_firewall
 run_tests "$@"

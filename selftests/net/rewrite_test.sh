@@ -39,24 +39,25 @@ masquerade()
 # Each filter passes only one of a packet's two forms.
 filter_under_nat()
 {
+	local name
+
 	router
 	rule snat translated "oif eth1" masquerade
 	rule forward lost "ip version 4 $EVERY_10TH" drop
 	start_as inside eth0 eth1 --match nat --filter "host ${CLIENT[4]}"
 	start_as outside eth0 eth1 --match nat --filter "host 198.51.100.1"
-	start_as forgot eth0 eth1
+	start_as auto eth0 eth1 --filter "host 198.51.100.1"
 	send udp client server "${SERVER[4]}" + udp client server "${SERVER[6]}"
 	stop inside
 	expect_exact "$(counter lost)" 0
 	expect_all matched = 90 ignored -ge 100
 
 	# The dropped packets never had the outer address, but their flow has.
-	stop outside
-	expect_exact "$(counter lost)" 0
-	expect_all matched = 90
-
-	stop forgot
-	expect status = 1 notes.0 '~' '--match nat'
+	for name in outside auto; do
+		stop $name
+		expect_exact "$(counter lost)" 0
+		expect_all matched = 90
+	done
 }
 
 # Flipping the top bit shifts sequence numbers by 2^31, which TCP cannot tell.

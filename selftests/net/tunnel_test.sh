@@ -86,7 +86,7 @@ segment_lost()
 	rule egress:eth1 big "meta length > 2000"
 	at r3 rule input lost "iif eth0 $EVERY_10TH" drop
 	start_each "decap eth1 r3/eth1 --decap" "outer eth1 r2/eth1" \
-		"forgot eth0 eth1" --
+		"auto eth0 eth1" --
 	send tcp client server "${SERVER[4]}" count=10 chunk=30000 + \
 		tcp client server "${SERVER[6]}" count=10 chunk=30000
 	check "aggregates in the tunnel" "$(counter big)" != none
@@ -97,8 +97,9 @@ segment_lost()
 	# Unopened, an aggregate must still match the packets made from it.
 	stop outer
 	expect_exact 0 0
-	stop forgot
-	expect status = 1 notes.0 '~' '--decap'
+	stop auto
+	expect_exact 0 0
+	expect recognised.0 = tunnel
 }
 
 mpls()

@@ -73,13 +73,13 @@ open_screen()
 screen_in_colour()
 {
 	open_screen LC_ALL=C.UTF-8 NO_COLOR=
-	poll shows $'missing/s.*\xe2\x96\x88'
+	poll shows $'lost/s.*\xe2\x96\x88'
 	check colour "$screen" '~' $'\e\\[31m'
 
 	term resize-window -x 40 -y 10
 	poll shows '10 of 100 packets.*q: stop'
 	term resize-window -x 100 -y 30
-	poll shows 'NETFILTER_DROP.*missing/s.{85}.*q: stop'
+	poll shows 'NETFILTER_DROP.*lost/s.{88}.*q: stop'
 
 	term send-keys q
 	poll shows '10 of 100 packets.*status 1'
@@ -89,7 +89,7 @@ screen_in_colour()
 plain_screen()
 {
 	open_screen LC_ALL=C NO_COLOR=1
-	poll shows 'missing/s.*#'
+	poll shows 'lost/s.*#'
 	check colour "$screen" '!~' $'\e\\[3[1-7]m'
 	check characters "$screen" '!~' $'[\x80-\xff]|M-'
 }

@@ -16,6 +16,7 @@ static struct {
 	u32 version; /* 0 if the module is not loaded */
 	u16 max_option;
 	u8 max_cmd;
+	u64 match; /* of the last start */
 	char buf[8192] __aligned(8);
 	size_t len;
 } module = { PKTDIFF_FAMILY_VERSION, PKTDIFF_A_OPTION_MAX, PKTDIFF_CMD_MAX };
@@ -63,6 +64,7 @@ static void answer_start(const struct nlmsghdr *request)
 	const struct nlattr *options = attrs_of(request).at[PKTDIFF_A_OPTIONS];
 	const struct nlattr *bad = NULL, *attr;
 
+	module.match = attr_u64(attrs_in(options).at[PKTDIFF_A_OPTION_MATCH]);
 	mnl_attr_for_each_nested(attr, options)
 		if (mnl_attr_get_type(attr) > module.max_option)
 			bad = attr;
@@ -215,6 +217,27 @@ TEST_F(client, an_older_module_refuses_only_the_option_that_it_lacks)
 	self->request.config.window = 4096;
 	EXPECT_EQ(-EOPNOTSUPP, live_start(self->live, &self->request));
 	EXPECT_TRUE(says("too old for --window;"));
+}
+
+TEST_F(client, a_module_without_auto_still_compares_named_sources)
+{
+	static const char *const machine[] = { PD_MACHINE };
+
+	pd_config_automatic(&self->request.config);
+	EXPECT_EQ(0, live_start(self->live, &self->request));
+	EXPECT_EQ(PD_MATCH_AUTO, module.match);
+
+	module.max_option = PKTDIFF_A_OPTION_MAX_WAIT - 1;
+	EXPECT_EQ(0, live_start(self->live, &self->request));
+	EXPECT_EQ(PD_MATCH_PACKET, module.match);
+	self->request.config.max_wait = 0;
+	EXPECT_EQ(0, live_start(self->live, &self->request));
+	EXPECT_EQ(PD_MATCH_PACKET, module.match);
+
+	self->request.sources = machine;
+	self->request.num_sources = 1;
+	EXPECT_EQ(-EOPNOTSUPP, live_start(self->live, &self->request));
+	EXPECT_TRUE(says("too old to watch a whole machine;"));
 }
 
 TEST_F(client, an_older_module_lacks_a_command)

@@ -74,6 +74,7 @@ static void lose(struct report *report, u32 mask, u64 packets, u64 weight)
 				pd_tally_pair(tally, from, to)->missing +=
 					packets;
 	}
+	pd_tally_balance(tally);
 }
 
 static void print_metrics(FILE *out, const struct report *report)
@@ -173,7 +174,7 @@ TEST_F(live, a_dead_source_lacks_everything)
 	add(self->report, 0, PD_CNT_SKIPPED, 100000);
 	report_finish(self->report);
 	draw(self, text_report);
-	EXPECT_HAS(self->text, "About 100% of packets are missing");
+	EXPECT_HAS(self->text, "About 100% of packets were lost");
 	EXPECT_HAS(self->text, "B saw no packets");
 }
 
@@ -230,7 +231,7 @@ static void crowd(struct report *report, u64 scale, const char *flow_text)
 			APPEND(report->causes, report->num_causes);
 
 		parse_flow(flow_text, &flow->flow);
-		flow->unmatched = cause->count = scale;
+		flow->unmatched = flow->lost = cause->count = scale;
 		flow->mixed = true;
 		flow->seen.high = 2 * scale;
 		snprintf(flow->cause, sizeof(flow->cause), "%060d", i);
@@ -252,6 +253,7 @@ TEST(the_worst_report_fits_one_screen)
 		struct report *report = make(2 + i / 6, 1000);
 		struct page page = {};
 
+		report->status->machine = i < 3;
 		crowd(report, i % 2 ? 7 : 1ULL << 45, flows[i % 3]);
 		report_finish(report);
 		text_layout(&page, report, TEXT_ROWS);
@@ -362,8 +364,8 @@ TEST_F(live, a_log_that_has_wrapped_does_not_promise_every_packet)
 	self->report = make(2, 100);
 	lose(self->report, BIT(0), PD_LOG_SIZE, 1);
 	for (u32 i = 0; i < 100; i++)
-		APPEND(self->report->flows, self->report->num_flows)
-			->unmatched = 1;
+		*APPEND(self->report->flows, self->report->num_flows) =
+			(struct report_flow){ .unmatched = 1, .lost = 1 };
 	EXPECT_HAS(draw(self, text_report), "--list shows every packet");
 	lose(self->report, BIT(1), 1, 1);
 	EXPECT_HAS(draw(self, text_report), "--list shows the latest packets");

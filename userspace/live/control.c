@@ -11,6 +11,8 @@ struct start {
 	struct source source[PD_MAX_SOURCES];
 	int netns[PD_MAX_SOURCES]; /* descriptors, or -1 */
 	u32 sources;
+	struct pd_config config;
+	u16 refused; /* the option that the module did not know, or 0 */
 };
 
 static int start_resolve(struct start *start, const char *text)
@@ -48,7 +50,10 @@ static void start_put_source(struct nlmsghdr *nlh, const char *label,
 	mnl_attr_nest_end(nlh, nest);
 }
 
-/* Defaults are left out, so that an older module takes all that it can do. */
+/*
+ * Defaults are left out, so that an older module takes all that it can do.
+ * max-wait came with --match auto, so its refusal tells that both are lacking.
+ */
 static const struct nlattr *start_put_options(struct nlmsghdr *nlh,
 					      const struct pd_config *config)
 {
@@ -59,6 +64,8 @@ static const struct nlattr *start_put_options(struct nlmsghdr *nlh,
 		mnl_attr_put_u64(nlh, PKTDIFF_A_OPTION_##NAME, config->member);
 	PD_OPTIONS(PUT)
 #undef PUT
+	if (config->match == PD_MATCH_AUTO && !config->max_wait)
+		mnl_attr_put_u64(nlh, PKTDIFF_A_OPTION_MAX_WAIT, 0);
 	mnl_attr_nest_end(nlh, nest);
 	return nest;
 }
@@ -83,7 +90,18 @@ static void start_put_filter(struct nlmsghdr *nlh,
 	mnl_attr_put_strz(nlh, PKTDIFF_A_FILTER_TEXT, text);
 }
 
-static int start_explain(struct live *live, const struct nlattr *options)
+/* The option that the module did not know, or 0. */
+static u16 start_refused(const struct live *live, const struct nlattr *options)
+{
+	const struct nlattr *attr;
+
+	mnl_attr_for_each_nested(attr, options)
+		if ((const char *)attr == live->request + live->offset)
+			return mnl_attr_get_type(attr);
+	return 0;
+}
+
+static int start_explain(struct live *live, u16 option)
 {
 	/* clang-format off */
 #define FLAG(member, NAME, flag, ...) \
@@ -91,22 +109,12 @@ static int start_explain(struct live *live, const struct nlattr *options)
 	/* clang-format on */
 	static const char *const flags[] = { PD_OPTIONS(FLAG) };
 #undef FLAG
-	const struct nlattr *attr;
 
-	mnl_attr_for_each_nested(attr, options) {
-		u16 type = mnl_attr_get_type(attr);
-
-		if ((const char *)attr != live->request + live->offset)
-			continue;
-		if (type == PKTDIFF_A_OPTION_MAX_WAIT)
-			return genl_fail(
-				-EOPNOTSUPP,
-				"the loaded module is too old to work without flags; upgrade it and run 'modprobe -r pktdiff', or give --match and --max-delay");
+	if (option)
 		return genl_fail(
 			-EOPNOTSUPP,
 			"the loaded module is too old for %s; leave that out, or upgrade the module and run 'modprobe -r pktdiff'",
-			flags[type]);
-	}
+			flags[option]);
 
 	/* Here ENOENT is not about the monitor's name. */
 	live->name = NULL;
@@ -114,7 +122,7 @@ static int start_explain(struct live *live, const struct nlattr *options)
 }
 
 static int start_send(struct live *live, const struct live_request *request,
-		      const struct start *start)
+		      struct start *start)
 {
 	const struct nlattr *options;
 	struct nlmsghdr *nlh;
@@ -125,19 +133,41 @@ static int start_send(struct live *live, const struct live_request *request,
 		return err;
 	if (request->owned)
 		mnl_attr_put(nlh, PKTDIFF_A_OWNED, 0, "");
-	options = start_put_options(nlh, &request->config);
+	options = start_put_options(nlh, &start->config);
 	for (u32 i = 0; i < start->sources; i++)
 		start_put_source(nlh, request->sources[i], &start->source[i],
 				 start->netns[i]);
 	start_put_filter(nlh, request);
 
 	err = genl_exchange(live, NULL, NULL);
-	return live->refusal ? start_explain(live, options) : err;
+	start->refused = start_refused(live, options);
+	return err;
+}
+
+/* A module without --match auto still compares named sources, as it always did. */
+static int start_negotiate(struct live *live,
+			   const struct live_request *request,
+			   struct start *start)
+{
+	int err = start_send(live, request, start);
+
+	if (start->refused == PKTDIFF_A_OPTION_MAX_WAIT &&
+	    request->num_sources > 1) {
+		start->config.max_wait = 0;
+		if (start->config.match == PD_MATCH_AUTO)
+			start->config.match = PD_MATCH_PACKET;
+		err = start_send(live, request, start);
+	}
+	if (start->refused == PKTDIFF_A_OPTION_MAX_WAIT)
+		return genl_fail(
+			-EOPNOTSUPP,
+			"the loaded module is too old to watch a whole machine; name two interfaces, or upgrade the module and run 'modprobe -r pktdiff'");
+	return live->refusal ? start_explain(live, start->refused) : err;
 }
 
 int live_start(struct live *live, const struct live_request *request)
 {
-	struct start start = {};
+	struct start start = { .config = request->config };
 	int err = 0;
 
 	if (strlen(request->name) >= PD_NAME_SIZE)
@@ -147,7 +177,7 @@ int live_start(struct live *live, const struct live_request *request)
 	for (u32 i = 0; !err && i < request->num_sources; i++)
 		err = start_resolve(&start, request->sources[i]);
 	if (!err)
-		err = start_send(live, request, &start);
+		err = start_negotiate(live, request, &start);
 
 	for (u32 i = 0; i < start.sources; i++)
 		if (start.netns[i] >= 0)

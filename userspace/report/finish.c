@@ -143,7 +143,7 @@ static void note_caveats(struct report *report)
 		const char *text;
 	} texts[] = {
 		{ PD_CAVEAT_GONE,
-		  "lost its last interface, which ended its coverage" },
+		  "lost an interface, its last, which ended its coverage" },
 		{ PD_CAVEAT_XDP,
 		  "has an XDP program, whose drops and redirects no tap sees" },
 		{ PD_CAVEAT_TC,

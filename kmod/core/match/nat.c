@@ -113,16 +113,19 @@ static void learn(const struct pd_set *set, const struct pd_group *group,
 		  bool answer)
 {
 	enum pd_nat_selection own[PD_MAX_SOURCES], best = PD_NAT_UNSELECTED;
+	u32 flow_hash = group->copies[__ffs(group->present)]->flow_hash;
+	bool translated = !set->params.rules->covers.loosely;
 
 	pd_for_each_source(s, group->present) {
 		own[s] = judge(set, group->copies[s], answer);
 		best = max(best, own[s]);
+		translated |= group->copies[s]->flow_hash != flow_hash;
 	}
 	pd_for_each_source(s, group->present) {
 		struct pd_flow flow = flow_of(group->copies[s], answer);
 
 		keep(set->nat, key_of(set, &flow, s),
-		     own[s] < best ? best : PD_NAT_UNSELECTED);
+		     translated && own[s] < best ? best : PD_NAT_UNSELECTED);
 	}
 }
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* --match nat with a filter: the flows that pass under their other addresses. */
+/* NAT with a filter: the flows that pass under their other addresses. */
 #ifndef _PD_NAT_H
 #define _PD_NAT_H
 
@@ -15,6 +15,11 @@ enum pd_nat_selection {
 	PD_NAT_PERHAPS, /* that depends on more than its flow */
 	PD_NAT_SELECTED,
 };
+
+static inline bool pd_nat_is_needed(const struct pd_rules *rules)
+{
+	return rules->filter && !pd_rules_fix_flow(rules);
+}
 
 u64 pd_nat_size(const struct pd_config *config);
 

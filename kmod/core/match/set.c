@@ -62,7 +62,7 @@ u64 pd_set_size(const struct pd_set_params *params)
 	return sizeof(struct pd_set) + sizeof(struct pd_blind) +
 	       shard * shard_count(params) + pd_fragments_size(config) +
 	       pd_loss_log_size(config->snaplen) +
-	       (pd_rules_fix_flow(params->rules) ? 0 : pd_nat_size(config)) +
+	       (pd_nat_is_needed(params->rules) ? pd_nat_size(config) : 0) +
 	       (config->dedup ? pd_dedup_size(config->table) : 0);
 }
 
@@ -107,7 +107,7 @@ static bool set_init(struct pd_set *set)
 	set->fragments = pd_fragments_create(config, set->params.grow);
 	if (config->dedup)
 		set->dedup = pd_dedup_create(config->table);
-	if (!pd_rules_fix_flow(set->params.rules)) {
+	if (pd_nat_is_needed(set->params.rules)) {
 		set->nat = pd_nat_create(config);
 		if (!set->nat)
 			return false;

@@ -63,7 +63,7 @@ struct pd_set {
 	struct pd_shard *shards;
 	struct pd_fragments *fragments;
 	struct pd_dedup *dedup;
-	struct pd_nat *nat; /* under --match nat and auto */
+	struct pd_nat *nat; /* if pd_nat_is_needed() */
 	struct pd_loss_log *loss_log;
 	struct pd_blind *blind;
 	u64 watermark;

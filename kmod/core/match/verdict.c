@@ -136,7 +136,7 @@ u32 pd_verdict_matched(struct pd_matcher *m, const struct pd_group *group)
 	struct pd_record *sorted[PD_MAX_SOURCES];
 	u32 n, later;
 
-	if (unlikely(m->set->nat) && m->set->params.rules->filter)
+	if (unlikely(m->set->nat))
 		pd_nat_learn(m->set, group);
 	if (unlikely(pd_group_is_filtered(group))) {
 		settle(m, group, PD_CNT_IGNORED, 0, 0);

@@ -1,0 +1,152 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Lost, elsewhere or only late, against a model that knows each packet's fate. */
+#include <linux/in.h>
+
+#include "craft.h"
+#include "kselftest_harness.h"
+#include "trial.h"
+
+#define SEEDS 30
+#define PACKETS 600
+#define HOP 20000
+#define A_DROP (PD_CAUSE_KERNEL + 8)
+
+static void automatic(struct trial *t, u64 seed, bool machine)
+{
+	trial_init(t, 2, seed);
+	pd_config_automatic(&t->config);
+	t->params.grow = true;
+	t->params.machine = machine;
+	t->params.same_host[0] = t->params.same_host[1] = 3;
+	trial_start(t);
+}
+
+static struct pd_record *add(struct trial *t, struct recipe recipe, u32 source,
+			     u64 time)
+{
+	struct crafted frame = craft_frame(&recipe);
+	struct pd_record rec = craft_record(&frame, &t->rules);
+	struct pd_record *added = trial_add(t, &rec, source, time);
+
+	added->transit = (struct pd_transit){};
+	return added;
+}
+
+static void add_fate(struct trial *t, struct recipe recipe, u64 time, u32 cause,
+		     u8 excuses)
+{
+	struct pd_record *rec = add(t, recipe, 0, time);
+
+	pd_record_make_fate(rec, 0, cause, 0);
+	rec->ahead = 0;
+	rec->packets = 0;
+	rec->excuses = excuses;
+}
+
+static struct recipe packet(u32 i)
+{
+	return (struct recipe){ .v6 = i & 1,
+				.proto = i & 2 ? IPPROTO_TCP : IPPROTO_UDP,
+				.host = 1,
+				.id = 1 + i,
+				.port = 5000 + i % 7,
+				.seq = 1 + 100 * i,
+				.payload = 40 + i };
+}
+
+enum fate {
+	SENT,
+	TRANSLATED,
+	LATE,
+	DETOURED,
+	DROPPED,
+	VANISHED,
+	FATES
+};
+
+static void play(struct trial *t, enum fate fate, u32 i)
+{
+	struct recipe recipe = packet(i);
+	u64 time = 10 * MS * i;
+
+	recipe.port += 100 * fate;
+	add(t, recipe, 0, time);
+	if (fate == TRANSLATED)
+		recipe.host = 2;
+	if (fate <= LATE)
+		add(t, recipe, 1, time + (fate == LATE ? 3000 * MS : HOP));
+	else if (fate == DETOURED)
+		add_fate(t, recipe, time + HOP, PD_CAUSE_UNKNOWN, BIT(1));
+	else if (fate == DROPPED)
+		add_fate(t, recipe, time + HOP, A_DROP, 0);
+}
+
+TEST(missing_is_lost_plus_elsewhere)
+{
+	for (u64 seed = 0; seed < SEEDS; seed++) {
+		u32 count[FATES] = {}, fates = seed % 3 ? FATES : DROPPED;
+		struct trial t;
+
+		automatic(&t, seed, false);
+		for (u32 i = 0; i < PACKETS; i++) {
+			enum fate fate = trial_below(&t, fates);
+
+			count[fate]++;
+			play(&t, fate, i);
+		}
+		/* Time passes, as it does while a monitor stops. */
+		play(&t, SENT, 3 * PACKETS);
+		trial_run(&t, seed & 1 ? 30 * MS : 0);
+		EXPECT_EQ(count[DROPPED] + count[VANISHED],
+			  trial_sum(&t, PD_CNT_LOST))
+		TH_LOG("seed %llu", seed);
+		EXPECT_EQ(count[DETOURED], trial_sum(&t, PD_CNT_ELSEWHERE));
+		EXPECT_EQ(1 + count[SENT] + count[TRANSLATED] + count[LATE],
+			  trial_count(&t, 1, PD_CNT_MATCHED));
+		EXPECT_EQ(PD_RECOGNISED_NAT, pd_set_recognised(t.set));
+		trial_uninit(&t);
+	}
+}
+
+/* IPv6 has no ID, so the two differ in nothing but where they go. */
+TEST(the_same_bytes_to_two_destinations_are_two_packets)
+{
+	for (u64 seed = 0; seed < SEEDS; seed++) {
+		struct trial t;
+
+		automatic(&t, seed, seed & 1);
+		for (u32 i = 0; i < 100; i++) {
+			struct recipe kept = packet(4 * i + 1), gone = kept;
+			u64 time = 10 * MS * i;
+
+			gone.port = 9;
+			add(&t, gone, 0, time + trial_below(&t, HOP));
+			add(&t, kept, 0, time + trial_below(&t, HOP));
+			add(&t, kept, 1, time + 2 * HOP);
+		}
+		add(&t, packet(0), 0, 30000 * MS);
+		add(&t, packet(0), 1, 30000 * MS);
+		trial_run(&t, seed & 2 ? 30 * MS : 0);
+		EXPECT_EQ(100, trial_sum(&t, PD_CNT_LOST));
+		for (u32 i = 0; trial_loss(&t, i); i++)
+			EXPECT_EQ(9,
+				  be16_to_cpu(trial_loss(&t, i)->flow.dport));
+		EXPECT_EQ(0, pd_set_recognised(t.set));
+		trial_uninit(&t);
+	}
+}
+
+TEST(an_explicit_limit_makes_a_late_packet_missing)
+{
+	struct trial t;
+
+	trial_init(&t, 2, 0);
+	t.config.match = PD_MATCH_AUTO;
+	trial_start(&t);
+	play(&t, LATE, 0);
+	trial_run(&t, 0);
+	EXPECT_EQ(1, trial_count(&t, 0, PD_CNT_LOST));
+	trial_uninit(&t);
+}
+
+TEST_HARNESS_MAIN
