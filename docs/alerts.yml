@@ -4,10 +4,12 @@ groups:
   - name: pktdiff
     rules:
       # The weights allow for sampling, so the ratio holds under overload.
+      # A revoked packet is in seen twice.
       - alert: PktdiffPacketLoss
         expr: >
           rate(pktdiff_lost_weight_total[5m])
-          / (rate(pktdiff_seen_total[5m]) - rate(pktdiff_ignored_total[5m]))
+          / (rate(pktdiff_seen_total[5m]) - rate(pktdiff_ignored_total[5m])
+          - rate(pktdiff_revoked_total[5m]))
           > 0.01
         for: 5m
         labels:
@@ -15,8 +17,7 @@ groups:
         annotations:
           summary: >-
             {{ $value | humanizePercentage }} of the packets on
-            {{ $labels.name }} are missing from another source of
-            {{ $labels.monitor }}
+            {{ $labels.name }} of {{ $labels.monitor }} are lost
       - alert: PktdiffBlind
         expr: >
           rate(pktdiff_unverified_total[5m]) + rate(pktdiff_overflow_total[5m])

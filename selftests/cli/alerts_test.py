@@ -12,8 +12,9 @@ LABELS = {"monitor": "fw", "name": "eth0"}
 
 
 def case(lost, alerts):
-    """Of 1000 packets a minute, lost go missing."""
-    series = {"seen": 1000, "ignored": 0, "lost_weight": lost}
+    """Of 1000 packets a minute, 300 go elsewhere and a socket drops lost."""
+    series = {"seen": 1000 + lost, "ignored": 0, "revoked": lost,
+              "unmatched": 300 + lost, "elsewhere": 300, "lost_weight": lost}
     return {
         "interval": "1m",
         "input_series": [
@@ -25,8 +26,8 @@ def case(lost, alerts):
 
 def test_the_alert_fires_above_one_percent_only():
     alert = {"exp_labels": {"severity": "warning", **LABELS},
-             "exp_annotations": {"summary": "5% of the packets on eth0 are "
-                                 "missing from another source of fw"}}
+             "exp_annotations": {"summary": "5% of the packets on eth0 of fw "
+                                 "are lost"}}
     with open("test.yml", "w") as out:
         yaml.dump({"rule_files": [RULES],
                    "tests": [case(50, [alert]), case(5, [])]}, out)
