@@ -34,6 +34,7 @@ _pktdiff_monitors()
 	done
 }
 
+# The argument is a word to offer beside the interfaces, if any.
 _pktdiff_sources()
 {
 	local netns=() prefix='' name
@@ -45,6 +46,7 @@ _pktdiff_sources()
 	fi
 	[[ $cur = */* ]] && netns=(-n "${cur%%/*}") prefix=${cur%%/*}/
 	[[ $cur = *+* ]] && prefix=${cur%+*}+
+	[[ $1 && $cur != *+* ]] && _pktdiff_offer "$prefix$1"
 	while read -r name _; do
 		_pktdiff_offer "$prefix${name%@*}"
 	done < <(PATH=$PATH:/sbin ip "${netns[@]}" -brief link 2>/dev/null)
@@ -75,7 +77,8 @@ _pktdiff_operand()
 {
 	case $1:$2 in
 	diff:*) _filedir ;;
-	watch:* | start:[1-9]) _pktdiff_sources ;;
+	watch:0 | start:1) _pktdiff_sources any ;;
+	watch:* | start:[2-9]) _pktdiff_sources '' ;;
 	start:0 | list:* | metrics:*) ;;
 	*:0) _pktdiff_monitors ;;
 	esac
