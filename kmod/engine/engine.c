@@ -44,8 +44,7 @@ u64 pd_engine_size(const struct pd_engine *engine)
 	       pd_sketch_size(&sketch) * engine->sources;
 }
 
-int pd_engine_start(struct pd_engine *engine, const char *name,
-		    const struct sock_filter *filter, u32 filter_len)
+int pd_engine_start(struct pd_engine *engine, const char *name)
 {
 	struct pd_sketch_params sketch;
 	void *mem;
@@ -53,12 +52,6 @@ int pd_engine_start(struct pd_engine *engine, const char *name,
 	engine->set = pd_set_create(&engine->params);
 	if (!engine->set)
 		return -ENOMEM;
-	if (filter) {
-		engine->rules.filter =
-			kmemdup(filter, filter_len * sizeof(*filter), PD_GFP);
-		if (!engine->rules.filter)
-			return -ENOMEM;
-	}
 	pd_config_sketch(&engine->config, &sketch);
 	for (u32 s = 0; s < engine->sources; s++) {
 		mem = pd_alloc(pd_sketch_size(&sketch));

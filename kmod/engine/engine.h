@@ -51,7 +51,10 @@ struct pd_engine {
 	struct pd_source source[PD_MAX_SOURCES];
 };
 
-/* The caller then sets recheck, notify, and what params say of the host. */
+/*
+ * The caller then sets recheck, notify, what params say of the host, and
+ * rules.filter, which the engine frees.
+ */
 void pd_engine_init(struct pd_engine *engine, const struct pd_config *config,
 		    u32 sources);
 
@@ -59,8 +62,7 @@ void pd_engine_init(struct pd_engine *engine, const struct pd_config *config,
 u64 pd_engine_size(const struct pd_engine *engine);
 
 /* After a failure, too, call pd_workers_stop() and pd_engine_uninit(). */
-int pd_engine_start(struct pd_engine *engine, const char *name,
-		    const struct sock_filter *filter, u32 filter_len);
+int pd_engine_start(struct pd_engine *engine, const char *name);
 void pd_engine_uninit(struct pd_engine *engine);
 
 #endif

@@ -91,8 +91,7 @@ static int reserve(struct pd_monitor *mon, const struct pd_request *request,
 
 	mon->filter_text = kstrdup(request->filter_text, PD_GFP);
 	if (mon->filter_text || !request->filter_text)
-		err = pd_engine_start(&mon->engine, mon->name, request->filter,
-				      request->filter_len);
+		err = pd_engine_start(&mon->engine, mon->name);
 	if (err)
 		return pd_refuse(
 			why, err,
@@ -126,6 +125,15 @@ static struct pd_monitor *monitor_create(struct net *net,
 		return NULL;
 	engine = &mon->engine;
 	pd_engine_init(engine, &request->config, request->sources);
+	if (request->filter) {
+		engine->rules.filter = kmemdup(
+			request->filter,
+			request->filter_len * sizeof(*request->filter), PD_GFP);
+		if (!engine->rules.filter) {
+			pd_free(mon);
+			return NULL;
+		}
+	}
 	engine->config.origin = engine->config.origin ?: origin;
 	engine->recheck = recheck;
 	engine->params.name = name_interface;
@@ -221,7 +229,7 @@ static bool is_in_grace(const struct pd_monitor *mon)
 	if (!mon->engine.config.max_wait)
 		return now <= end;
 	return now <= mon->stopped + MAX_GRACE &&
-	       pd_set_watermark(set) <= max(end, pd_set_waiting_until(set));
+	       pd_set_settled(set) <= max(end, pd_set_waiting_until(set));
 }
 
 static void wait_out_grace(struct pd_monitor *mon)

@@ -62,6 +62,9 @@ static int tap_create(struct pd_netns *netns, u32 source,
 				       engine->sources + PD_QUEUE_DETOURS :
 				       source];
 	tap->ethernet = pd_dev_is_ethernet(dev);
+	pd_tap_set(tap, PD_TAP_PPP,
+		   dev->type == ARPHRD_PPP &&
+			   (pd_is_machine(set) || source == PD_DETOUR));
 	list_add_tail_rcu(&tap->list, &set->taps);
 	hlist_add_head_rcu(&tap->by_device,
 			   &pd_taps[hash_ptr(dev, PD_TAP_BITS)]);
@@ -82,6 +85,24 @@ static struct pd_tap *tap_find(const struct pd_netns *netns, u32 source,
 	return NULL;
 }
 
+/* A notifier may hold the device's lock, which ending promiscuity takes. */
+static bool stays(struct pd_tap *tap, const struct pd_membership *is)
+{
+	tap->surveyed = false;
+	return pd_tap_has(tap, PD_TAP_PROMISC) ||
+	       (tap->directions == is->directions[tap->source] &&
+		tap->reversed == !!is->host);
+}
+
+/* A frame that the driver is deciding on must find its tap again. */
+static void tap_retire(struct pd_tap *tap)
+{
+	pd_tap_set(tap, PD_TAP_CLOSING, true);
+	if (netif_running(tap->dev))
+		synchronize_net();
+	tap_destroy(tap);
+}
+
 /* Give @dev the taps that it should have now. */
 static int review(struct pd_netns *netns, struct net_device *dev)
 {
@@ -92,11 +113,10 @@ static int review(struct pd_netns *netns, struct net_device *dev)
 	for (u32 s = 0; !err && s <= PD_DETOUR; s++) {
 		struct pd_tap *old = tap_find(netns, s, dev);
 
-		if (old && old->directions == is.directions[s] &&
-		    old->reversed == !!is.host)
+		if (old && stays(old, &is))
 			continue;
 		if (old)
-			tap_destroy(old);
+			tap_retire(old);
 		if (is.directions[s])
 			err = tap_create(netns, s, dev, &is);
 	}

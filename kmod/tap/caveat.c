@@ -93,6 +93,10 @@ void pd_caveats_survey(struct pd_tap *tap)
 	if (pd_tap_has(tap, PD_TAP_XMIT) && dropped > 0 &&
 	    !(tap->transforms && pd_tap_has(tap, PD_TAP_TUNNEL)))
 		pd_caveats_add(tap, PD_CAVEAT_UNSENT);
+	/* That looks at every device, and there may be thousands of taps. */
+	if (tap->surveyed)
+		return;
+	tap->surveyed = true;
 	if (is_switch_port(tap->dev, &walk) ||
 	    netdev_walk_all_lower_dev(tap->dev, is_switch_port, &walk))
 		pd_caveats_add(tap, PD_CAVEAT_OFFLOAD);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/netfilter_ipv4.h>
+#include <linux/uaccess.h>
 
 #include "conntrack.h"
 
@@ -77,10 +78,13 @@ void pd_undo_nat(const struct nf_conntrack_tuple *tuple, struct pd_packet *pkt,
 static bool has_nat(const struct nf_hook_entries *hooks)
 {
 	for (u32 i = 0; hooks && i < hooks->num_hook_entries; i++) {
-		int priority = READ_ONCE(nf_hook_entries_get_hook_ops(hooks)[i])
-				       ->priority;
+		const struct nf_hook_ops *ops =
+			READ_ONCE(nf_hook_entries_get_hook_ops(hooks)[i]);
+		int priority;
 
-		if (priority <= NF_IP_PRI_NAT_SRC &&
+		/* Older kernels free NAT's ops with no grace period. */
+		if (!get_kernel_nofault(priority, &ops->priority) &&
+		    priority <= NF_IP_PRI_NAT_SRC &&
 		    priority >= NF_IP_PRI_NAT_SRC - 2)
 			return true;
 	}

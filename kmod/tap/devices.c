@@ -35,8 +35,7 @@ static struct known_device *find(const struct net_device *dev)
 	struct known_device *known;
 
 	hash_for_each_possible_rcu(addresses, known, by_address,
-				   (unsigned long)dev, lockdep_rtnl_is_held())
-	{
+				   (unsigned long)dev, lockdep_rtnl_is_held()) {
 		if (known->dev == dev)
 			return known;
 	}
@@ -110,8 +109,7 @@ void pd_device_name(const struct net *net, u32 ifindex,
 
 	rcu_read_lock();
 	hash_for_each_possible_rcu(indexes, known, by_index,
-				   (unsigned long)net + ifindex)
-	{
+				   (unsigned long)net + ifindex) {
 		if (known->net == net && known->ifindex == ifindex) {
 			memcpy(name, known->name, IFNAMSIZ);
 			break;
@@ -132,16 +130,16 @@ static bool holds_packets(const struct net_device *dev)
 	return false;
 }
 
-/* Of any namespace, since a path may lead through one that has no source. */
-u64 pd_devices_queued_since(u64 now)
+u64 pd_devices_queued_since(const struct net *net, u64 now)
 {
 	struct known_device *known;
 	u64 since = U64_MAX;
 	u32 bucket;
 
 	rcu_read_lock();
-	hash_for_each_rcu(addresses, bucket, known, by_address)
-	{
+	hash_for_each_rcu(addresses, bucket, known, by_address) {
+		if (net && known->net != net)
+			continue;
 		if (holds_packets(known->dev))
 			since = min_t(u64, since,
 				      atomic64_read(&known->emptied));

@@ -26,7 +26,10 @@ bool pd_device_exists(const struct net_device *dev);
 void pd_device_name(const struct net *net, u32 ifindex,
 		    char name[PD_IFNAME_SIZE]);
 
-/* Since when some qdisc has held packets whenever this looked, or U64_MAX. */
-u64 pd_devices_queued_since(u64 now);
+/*
+ * Since when some qdisc has held packets whenever this looked, or U64_MAX. @net
+ * is only compared, and NULL stands for all.
+ */
+u64 pd_devices_queued_since(const struct net *net, u64 now);
 
 #endif

@@ -9,19 +9,34 @@
 #include "egress.h"
 #include "fate.h"
 #include "probe.h"
+#include "skb.h"
 
-/* Both are only compared. */
+/* The pointers are only compared. */
 struct delivery {
 	const struct sk_buff *skb;
 	const struct net *net;
+	u64 print;
 };
 
 static DEFINE_PER_CPU(struct delivery, last_delivery);
+
+/* Another namespace's packet may soon have the same skb. */
+static u64 print_of(const struct sk_buff *skb)
+{
+	int offset = skb_network_offset(skb);
+	u64 words[2] = {};
+
+	if (pd_skb_offset_ok(skb, offset) &&
+	    offset + (int)sizeof(words) <= (int)skb_headlen(skb))
+		memcpy(words, skb_network_header(skb), sizeof(words));
+	return words[0] + words[1] + skb->skb_iif;
+}
 
 void pd_drops_delivering(const struct sk_buff *skb, const struct net *net)
 {
 	this_cpu_write(last_delivery.skb, skb);
 	this_cpu_write(last_delivery.net, net);
+	this_cpu_write(last_delivery.print, print_of(skb));
 }
 
 /* Only a firewall's drop is sure to come while the route is still valid. */
@@ -48,7 +63,8 @@ static void locate(struct pd_drop *drop)
 	}
 	if (drop->dev || out)
 		drop->net = dev_net(drop->dev ?: out);
-	else if (skb == this_cpu_read(last_delivery.skb))
+	else if (skb == this_cpu_read(last_delivery.skb) &&
+		 print_of(skb) == this_cpu_read(last_delivery.print))
 		drop->net = this_cpu_read(last_delivery.net);
 	if (out && !(out->flags & IFF_LOOPBACK))
 		drop->out = out->ifindex;
@@ -80,7 +96,8 @@ static void dropped(const struct sk_buff *skb, void *location, u32 reason)
 			WRITE_ONCE(tap->backlog_overflowed, true);
 	}
 	locate(&drop);
-	pd_for_each_netns(netns, drop.net) pd_fate_dropped(netns, &drop);
+	pd_for_each_netns(netns, drop.net)
+		pd_fate_dropped(netns, &drop);
 	rcu_read_unlock();
 }
 

@@ -120,6 +120,9 @@ static void on_start_xmit(void *unused, const struct sk_buff *skb,
 	pd_for_each_tap(tap, dev) {
 		if (!pd_tap_has(tap, PD_TAP_XMIT))
 			continue;
+		if (unlikely(pd_tap_has(tap, PD_TAP_CLOSING | PD_TAP_PPP)) &&
+		    (pd_tap_has(tap, PD_TAP_CLOSING) || pd_dev_is_pppoe(dev)))
+			continue;
 		if (tap->source == PD_DETOUR)
 			stage_detour(tap, skb);
 		else

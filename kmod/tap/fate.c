@@ -3,12 +3,11 @@
 #include <linux/inetdevice.h>
 #include <net/xfrm.h>
 
-#include "conntrack.h"
-#include "engine/cpu_queue.h"
 #include "fate.h"
 #include "ingress.h"
 #include "reason.h"
 #include "skb.h"
+#include "way.h"
 
 struct event {
 	struct pd_frame frame;
@@ -44,9 +43,11 @@ static void publish(const struct pd_netns *netns, const struct sk_buff *skb,
 	if (ev->pkt.rules != &netns->opened)
 		ev->pkt.rules = &netns->unfiltered;
 	ev->rec.source = netns->source;
-	ev->rec.transit.in = skb->skb_iif;
 
 	local_irq_save(irqs);
+	ev->rec.transit.in = skb->skb_iif ?:
+					    pd_way_of_inner(pd_way_offer(
+						    engine, engine->sources, skb));
 	ev->rec.time = ktime_get_mono_fast_ns();
 	queue = this_cpu_ptr(engine->queues[engine->sources + PD_QUEUE_ENDS]);
 	pd_queue_stage_fates(queue, &ev->pkt, &ev->rec);

@@ -19,6 +19,9 @@
 /* Longer than a packet waits in a backlog; PPP takes longer to reconnect. */
 #define RECENTLY HZ
 
+/* A frame on a port with a flowtable is held against each of these taps. */
+#define MAX_UPPERS 64
+
 /* The packet that this CPU is receiving. Bottom halves are off. */
 struct reception {
 	const struct task_struct *task;
@@ -34,6 +37,7 @@ static DEFINE_PER_CPU(struct reception, receptions[RECEPTIONS]);
 static DEFINE_PER_CPU(unsigned long, last_serial);
 static const u8 nobody[ETH_ALEN];
 static LIST_HEAD(uppers);
+static u32 num_uppers; /* under RTNL */
 
 #define for_each_upper(tap, device)                       \
 	list_for_each_entry_rcu(tap, &uppers, upper.list, \
@@ -286,9 +290,27 @@ static bool is_bypassed_tunnel(const struct net_device *dev)
 	return bypassed;
 }
 
+static int offloads(struct net_device *dev, struct netdev_nested_priv *unused)
+{
+	return has_flowtable(dev);
+}
+
+static bool is_bypassed(const struct pd_tap *tap)
+{
+	struct netdev_nested_priv walk = {};
+	bool bypassed;
+
+	if (!tap->upper.excess)
+		return is_bypassed_tunnel(tap->dev);
+	rcu_read_lock();
+	bypassed = netdev_walk_all_lower_dev_rcu(tap->dev, offloads, &walk);
+	rcu_read_unlock();
+	return bypassed;
+}
+
 bool pd_flowtable_is_stale(const struct pd_tap *tap)
 {
-	return READ_ONCE(tap->upper.stale) || is_bypassed_tunnel(tap->dev);
+	return READ_ONCE(tap->upper.stale) || is_bypassed(tap);
 }
 
 /*
@@ -321,26 +343,14 @@ static void on_queue(void *unused, struct sk_buff *skb)
 static struct pd_probe receive = { "netif_receive_skb", on_receive };
 static struct pd_probe dev_queue = { "net_dev_queue", on_queue };
 
-bool pd_ppp_has_port(const struct net_device *dev)
-{
-	struct pd_port_path path;
-
-	if (dev->type != ARPHRD_PPP)
-		return false;
-	rcu_read_lock();
-	find_path(dev, nobody, NULL, &path);
-	rcu_read_unlock();
-	return path.count;
-}
-
 /* Not for each packet: older kernels can crash if asked while PPP hangs up. */
 void pd_flowtable_refresh(struct pd_tap *tap)
 {
 	struct pd_port_path path;
 
-	if (tap->dev->type != ARPHRD_PPP) {
+	if (tap->dev->type != ARPHRD_PPP || pd_tap_has(tap, PD_TAP_PPP)) {
 		/* The gap must last until a look finds the flowtable gone. */
-		WRITE_ONCE(tap->upper.stale, is_bypassed_tunnel(tap->dev));
+		WRITE_ONCE(tap->upper.stale, is_bypassed(tap));
 		if (tap->upper.stale)
 			pd_caveats_add(tap, PD_CAVEAT_OFFLOAD);
 		return;
@@ -363,17 +373,22 @@ int pd_flowtable_attach(struct pd_tap *tap)
 	if (!is_vlan_dev(dev) && !netif_is_bridge_master(dev) &&
 	    dev->type != ARPHRD_PPP)
 		return 0;
+	tap->upper.excess = num_uppers >= MAX_UPPERS && tap->ethernet;
+	if (tap->upper.excess)
+		return 0;
 	tap->upper.taken = jiffies - 2 * RECENTLY;
 	pd_flowtable_refresh(tap);
 	err = pd_probe_get(&dev_queue);
 	if (err)
 		return err;
 	err = pd_tap_probe(tap, PD_TAP_PORTS, &receive);
-	if (err)
+	if (err) {
 		pd_probe_put(&dev_queue);
-	else
-		list_add_rcu(&tap->upper.list, &uppers);
-	return err;
+		return err;
+	}
+	list_add_rcu(&tap->upper.list, &uppers);
+	num_uppers++;
+	return 0;
 }
 
 void pd_flowtable_detach(struct pd_tap *tap)
@@ -381,6 +396,7 @@ void pd_flowtable_detach(struct pd_tap *tap)
 	if (!pd_tap_has(tap, PD_TAP_PORTS))
 		return;
 	list_del_rcu(&tap->upper.list);
+	num_uppers--;
 	pd_tap_unprobe(tap, PD_TAP_PORTS, &receive);
 	pd_probe_put(&dev_queue);
 }

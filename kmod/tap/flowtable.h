@@ -22,6 +22,7 @@ struct pd_upper {
 	struct pd_port_path ppp;
 	unsigned long taken; /* jiffies, when a port last had a frame of ours */
 	bool stale; /* PPP has a new session, or a tunnel is passed by */
+	bool excess; /* there were too many for the ports to be searched */
 };
 
 struct pd_tap;
@@ -30,9 +31,6 @@ struct pd_tap;
 int pd_flowtable_attach(struct pd_tap *tap);
 void pd_flowtable_detach(struct pd_tap *tap);
 void pd_flowtable_refresh(struct pd_tap *tap);
-
-/* Is @dev a PPP session on an Ethernet port? Needs RTNL. */
-bool pd_ppp_has_port(const struct net_device *dev);
 
 /* Has the tap been missing offloaded packets for want of a refresh? */
 bool pd_flowtable_is_stale(const struct pd_tap *tap);

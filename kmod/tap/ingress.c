@@ -10,6 +10,7 @@
 #include "ingress.h"
 #include "nfqueue.h"
 #include "skb.h"
+#include "stacking.h"
 #include "way.h"
 
 /* What a reversed device receives has left the monitor's namespace. */
@@ -37,8 +38,9 @@ static __always_inline void take(struct pd_tap *tap, const struct sk_buff *skb)
 		take_reversed(tap, skb);
 		return;
 	}
-	if (unlikely(pd_tap_has(tap, PD_TAP_PORTS)) &&
-	    pd_flowtable_took(tap, skb))
+	if (unlikely(pd_tap_has(tap, PD_TAP_PORTS | PD_TAP_PPP)) &&
+	    (pd_tap_has(tap, PD_TAP_PPP) ? pd_dev_is_pppoe(tap->dev) :
+					   pd_flowtable_took(tap, skb)))
 		return;
 	pd_skb_incoming(skb, tap->ethernet, &frame);
 	pd_way_in(tap, &frame);

@@ -231,8 +231,7 @@ static void link_one(const struct pd_tap_set *set, struct net_device *dev)
 	struct pd_netns *netns;
 	struct pd_tap *tap;
 
-	pd_for_each_netns(netns, dev_net(dev))
-	{
+	pd_for_each_netns(netns, dev_net(dev)) {
 		if (netns->set != set)
 			continue;
 		if (peer)

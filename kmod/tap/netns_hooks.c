@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <net/dst.h>
+#include <net/xfrm.h>
 
 #include "drops.h"
 #include "fate.h"
@@ -50,10 +51,10 @@ static unsigned int on_local_in(void *priv, struct sk_buff *skb,
 
 /* IPVS sends on what has entered already, and a VRF shows a packet here twice. */
 static bool has_entered(const struct sk_buff *skb,
-			const struct nf_hook_state *state)
+			const struct nf_hook_state *state, bool tunnelled)
 {
 #if IS_ENABLED(CONFIG_IP_VS)
-	if (skb->ipvs_property)
+	if (skb->ipvs_property && !tunnelled)
 		return true;
 #endif
 	return state->out && netif_is_l3_slave(state->out);
@@ -63,14 +64,21 @@ static unsigned int on_local_out(void *priv, struct sk_buff *skb,
 				 const struct nf_hook_state *state)
 {
 	const struct pd_netns *netns = priv;
+	const struct pd_engine *engine = netns->set->engine;
+	const struct pd_cpu_queue *offer;
 	struct pd_frame frame __pd_filled;
 
-	if (has_entered(skb, state) || !pd_skb_in_stack(skb, false, &frame))
+	if (!pd_skb_in_stack(skb, false, &frame))
 		return NF_ACCEPT;
 	frame.type = state->pf == NFPROTO_IPV4 ? ETH_P_IP : ETH_P_IPV6;
 	local_bh_disable();
-	pd_queue_take(this_cpu_ptr(netns->set->engine->queues[PD_ENTERS]),
-		      &frame, 0);
+	pd_queue_lock();
+	offer = pd_way_offer(engine, engine->sources, skb);
+	frame.transit.in = pd_way_of_inner(offer);
+	if (!has_entered(skb, state, offer))
+		pd_queue_take(this_cpu_ptr(engine->queues[PD_ENTERS]), &frame,
+			      0);
+	pd_queue_unlock();
 	local_bh_enable();
 	return NF_ACCEPT;
 }
@@ -87,27 +95,12 @@ static int on_deliver(struct kprobe *kprobe, struct pt_regs *regs)
 	unsigned long irqs;
 
 	local_irq_save(irqs);
-	pd_for_each_netns(netns, net)
-	{
+	pd_for_each_netns(netns, net) {
 		if (!READ_ONCE(netns->hooked) && skb->dev)
 			deliver(netns, skb);
 	}
 	local_irq_restore(irqs);
 	return 0;
-}
-
-/* An xfrm or vti device has a tap of its own, and the packet is on offer there. */
-static bool is_on_offer(const struct pd_engine *engine,
-			const struct sk_buff *skb)
-{
-	for (u32 s = 0; s < pd_queue_count(engine); s++) {
-		const struct pd_cpu_queue *queue =
-			this_cpu_ptr(engine->queues[s]);
-
-		if (queue->staging.tap && queue->staging.skb == skb)
-			return true;
-	}
-	return false;
 }
 
 /* A hook for this would cost every packet something, on every machine. */
@@ -119,11 +112,11 @@ static int on_xfrm_output(struct kprobe *kprobe, struct pt_regs *regs)
 
 	rcu_read_lock();
 	local_irq_save(irqs);
-	pd_for_each_netns(netns, dev_net(skb_dst(skb)->dev))
-	{
+	pd_for_each_netns(netns, dev_net(skb_dst(skb)->dev)) {
 		struct pd_engine *engine = netns->set->engine;
 
-		if (is_on_offer(engine, skb))
+		/* An xfrm or vti device has a tap of its own. */
+		if (pd_way_offer(engine, pd_queue_count(engine), skb))
 			continue;
 		if (pd_is_machine(netns->set))
 			pd_set_recognise(engine->set, PD_RECOGNISED_TUNNEL);
@@ -137,10 +130,38 @@ static int on_xfrm_output(struct kprobe *kprobe, struct pt_regs *regs)
 	return 0;
 }
 
+/* IPsec gives what it has opened to the device that had the address. */
+static int on_gro_cells(struct kprobe *kprobe, struct pt_regs *regs)
+{
+	const struct sk_buff *skb = pd_kprobe_argument(regs, 1);
+	struct pd_frame frame __pd_filled;
+	const struct pd_netns *netns;
+	unsigned long irqs;
+
+	if (!secpath_exists(skb) || !pd_skb_in_stack(skb, false, &frame))
+		return 0;
+	frame.transit.in = skb->dev->ifindex;
+	rcu_read_lock();
+	local_irq_save(irqs);
+	pd_for_each_netns(netns, dev_net(skb->dev)) {
+		const struct pd_tap_set *set = netns->set;
+
+		if (pd_is_machine(set) &&
+		    !pd_sources_on(set, skb->dev, PD_DIR_IN))
+			pd_queue_take(
+				this_cpu_ptr(set->engine->queues[PD_ENTERS]),
+				&frame, 0);
+	}
+	local_irq_restore(irqs);
+	rcu_read_unlock();
+	return 0;
+}
+
 enum {
 	DELIVER_IPV4,
 	DELIVER_IPV6,
 	XFRM_OUTPUT,
+	GRO_CELLS,
 	PROBES
 };
 
@@ -148,6 +169,7 @@ static struct pd_probe probes[PROBES] = {
 	{ .name = "ip_protocol_deliver_rcu", .on_call = on_deliver },
 	{ .name = "ip6_protocol_deliver_rcu", .on_call = on_deliver },
 	{ .name = "xfrm_output", .on_call = on_xfrm_output },
+	{ .name = "gro_cells_receive", .on_call = on_gro_cells },
 };
 
 static unsigned long count_missed(const struct pd_netns *netns)
@@ -213,6 +235,8 @@ int pd_netns_hooks_attach(struct pd_netns *netns)
 	/* A kernel may have no IPsec, or no kprobes to see it with. */
 	int err = probe(netns, XFRM_OUTPUT) == -ENOMEM ? -ENOMEM : 0;
 
+	if (pd_is_machine(netns->set) && probe(netns, GRO_CELLS) == -ENOMEM)
+		err = -ENOMEM;
 	if (!pd_nfqueue_possible() && !(netns->probed & BIT(DELIVER_IPV4))) {
 		if (!err && !netns->hooked)
 			err = hook(netns);

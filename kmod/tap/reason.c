@@ -9,7 +9,7 @@
 #include "reason.h"
 
 #define SITE_BITS 6
-#define SITE_SHIFT 2
+#define SITE_SHIFT 3
 
 /* What a reason, or else the function that gives it, says of a drop. */
 enum meaning {
@@ -17,6 +17,7 @@ enum meaning {
 	LATE,
 	HARMLESS,
 	EARLY, /* a function only: the packet was still being forwarded */
+	SPLITS, /* a function only: it frees an aggregate that it has cut up */
 	UNASKED, /* a reason only: harmless if it was sent to many */
 };
 
@@ -61,7 +62,8 @@ static const struct pattern by_function[] = {
 	{ "vti*", EARLY },
 	{ "xfrmi_*", EARLY },
 	{ "xfrm_input*", LATE },
-	{ "xfrm_output*", LATE },
+	{ "xfrm_output_resume*", LATE },
+	{ "xfrm_output*", SPLITS },
 	{ "xfrm[46]_*rcv*", LATE },
 	{ "esp*", LATE },
 	{ "vxlan_rcv*", LATE },
@@ -114,7 +116,7 @@ static enum meaning meaning_of_site(void *location)
 	unsigned long known = READ_ONCE(*site);
 	char name[32];
 
-	static_assert(EARLY < 1 << SITE_SHIFT);
+	static_assert(SPLITS < 1 << SITE_SHIFT);
 	if ((known ^ key) >> SITE_SHIFT) {
 		snprintf(name, sizeof(name), "%ps", location);
 		known = key |
@@ -147,6 +149,8 @@ enum pd_drop_class pd_drop_classify(const struct sk_buff *skb, u32 reason,
 		meaning = HARMLESS;
 	else if (reason == SKB_DROP_REASON_NOT_SPECIFIED)
 		meaning = meaning_of_site(location);
+	if (meaning == SPLITS)
+		meaning = skb_is_gso(skb) ? HARMLESS : LATE;
 	if (meaning == LATE && meaning_of_site(location) == HARMLESS)
 		meaning = HARMLESS;
 

@@ -132,7 +132,8 @@ static void mend(struct pd_tap_set *set)
 	struct pd_netns *netns;
 	struct pd_tap *tap;
 
-	for_each_netns_of(netns, set) mend_netns(netns);
+	for_each_netns_of(netns, set)
+		mend_netns(netns);
 	list_for_each_entry(tap, &set->taps, list) {
 		if (was_blind(tap))
 			mend_tap(tap);
@@ -141,13 +142,14 @@ static void mend(struct pd_tap_set *set)
 
 static void poll_qdiscs(struct pd_tap_set *set, u64 now)
 {
+	const struct net *net = set->one_namespace ? set->source->net : NULL;
 	struct pd_set *packets = set->engine->set;
 
 	if (now - set->polled < POLL_PERIOD ||
-	    pd_set_waiting_until(packets) < pd_set_watermark(packets))
+	    pd_set_waiting_until(packets) < pd_set_settled(packets))
 		return;
 	set->polled = now;
-	pd_set_queued_since(packets, pd_devices_queued_since(now));
+	pd_set_queued_since(packets, pd_devices_queued_since(net, now));
 }
 
 /* Nothing announces a tc qdisc or program, so this has to look. */

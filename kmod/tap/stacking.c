@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/if_arp.h>
+#include <linux/if_pppox.h>
 #include <net/dsa.h>
 #include <net/rtnetlink.h>
 
-#include "flowtable.h"
 #include "stacking.h"
 
 #define IS_KIND(dev, ...) \
@@ -34,6 +34,18 @@ bool pd_dev_is_tunnel(const struct net_device *dev)
 		       "wireguard");
 }
 
+/* Nothing announces the channel, but PPP makes room for its headers. */
+bool pd_dev_is_pppoe(const struct net_device *dev)
+{
+	return READ_ONCE(dev->hard_header_len) >= ETH_HLEN + PPPOE_SES_HLEN;
+}
+
+/* A virtual machine's NIC, which has a VF below it and a way of its own too. */
+static bool is_failover(const struct net_device *dev)
+{
+	return dev && dev->dev.parent && !dev->rtnl_link_ops;
+}
+
 static struct net_device *first_lower(struct net_device *dev)
 {
 	struct list_head *at = dev->adj_list.lower.next;
@@ -49,9 +61,10 @@ bool pd_dev_is_edge(struct net_device *dev)
 	if (dev->flags & IFF_LOOPBACK || netdev_uses_dsa(dev) ||
 	    IS_KIND(dev, "bond", "bridge", "ifb", "nlmon", "openvswitch",
 		    "team", "vrf", "vsockmon") ||
-	    pd_ppp_has_port(dev))
+	    is_failover(netdev_master_upper_dev_get(dev)))
 		return false;
-	return !lower || !net_eq(dev_net(lower), dev_net(dev)) ||
+	return !lower || is_failover(dev) ||
+	       !net_eq(dev_net(lower), dev_net(dev)) ||
 	       netdev_uses_dsa(lower) || pd_dev_is_tunnel(dev);
 }
 

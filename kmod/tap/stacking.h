@@ -28,4 +28,7 @@ bool pd_dev_is_tunnel(const struct net_device *dev);
 bool pd_dev_is_ip_tunnel(const struct net_device *dev);
 bool pd_dev_is_udp_tunnel(const struct net_device *dev);
 
+/* Is this PPP device a session on an Ethernet port? From any context. */
+bool pd_dev_is_pppoe(const struct net_device *dev);
+
 #endif

@@ -31,6 +31,8 @@ enum pd_tap_part {
 	PD_TAP_PORTS = BIT(7), /* for what a flowtable takes past the device */
 	PD_TAP_PROMISC = BIT(8),
 	PD_TAP_CONSUME = BIT(9), /* a tunnel that drops with consume_skb() */
+	PD_TAP_CLOSING = BIT(10), /* its driver may not be offered more */
+	PD_TAP_PPP = BIT(11), /* idle once it is a session on a tapped port */
 };
 
 /* The taps of one monitor. All is written under RTNL. */
@@ -92,6 +94,7 @@ struct pd_tap {
 	bool reversed; /* see pd_dev_host() */
 	bool transforms; /* a tunnel, and the monitor follows packets into it */
 	bool by_name; /* a member by its own name, which it stays if renamed */
+	bool surveyed; /* for a switch below it */
 	u8 source; /* or PD_DETOUR */
 	u8 directions; /* enum pd_direction */
 	u8 leads; /* mask of the sources that see next what leaves by it */

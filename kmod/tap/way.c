@@ -1,34 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "way.h"
 
-/* The tap whose device is passing @skb down just now, or NULL. */
-static const struct pd_tap *sending_upper(const struct pd_tap_set *set,
-					  const struct sk_buff *skb)
-{
-	const struct pd_engine *engine = set->engine;
-
-	for (u32 s = 0; s < engine->sources; s++) {
-		const struct pd_cpu_queue *queue =
-			this_cpu_ptr(engine->queues[s]);
-
-		if (queue->staging.tap && queue->staging.skb == skb)
-			return queue->staging.tap;
-	}
-	return NULL;
-}
-
 bool pd_way_may_matter(const struct pd_netns *netns, const struct sk_buff *skb,
 		       const struct net_device *dev, u8 excuses)
 {
 	const struct pd_tap_set *set = netns->set;
 	const struct net_device *from;
+	const struct pd_cpu_queue *offer;
 	const struct pd_tap *upper;
 	u8 sources;
 
 	/* Its copy there says as much, unless a source was to see it next. */
-	upper = dev && !list_empty(&dev->adj_list.upper) ?
-			sending_upper(set, skb) :
+	offer = dev && !list_empty(&dev->adj_list.upper) ?
+			pd_way_offer(set->engine, set->engine->sources, skb) :
 			NULL;
+	upper = offer ? offer->staging.tap : NULL;
 	if (upper)
 		return READ_ONCE(upper->leads) & excuses;
 

@@ -54,6 +54,32 @@ pd_way_detours(const struct pd_netns *netns)
 	return queue;
 }
 
+/* The queue whose device is passing @skb down just now, or NULL. */
+static inline const struct pd_cpu_queue *
+pd_way_offer(const struct pd_engine *engine, u32 queues,
+	     const struct sk_buff *skb)
+{
+	for (u32 s = 0; s < queues; s++) {
+		const struct pd_cpu_queue *queue =
+			this_cpu_ptr(engine->queues[s]);
+
+		if (queue->staging.tap && queue->staging.skb == skb)
+			return queue;
+	}
+	return NULL;
+}
+
+/* A tunnel's packet came in as the one inside it did, which it has forgotten. */
+static inline u32 pd_way_of_inner(const struct pd_cpu_queue *offer)
+{
+	const struct pd_record *inner;
+
+	if (!offer || offer->staging.from == offer->staging.to)
+		return 0;
+	inner = pd_ring_at(&offer->ring, offer->staging.from);
+	return inner->transit.in;
+}
+
 /*
  * Could a source have a copy of @skb, as it leaves by an interface of none? Most
  * such packets have nothing to do with the monitor. Under RCU.

@@ -228,7 +228,7 @@ attribute-sets:
       - name: max-wait
         type: u64
         doc: |
-          How long a packet with no known fate may wait beyond max-delay, in ns.
+          How long a packet with no known fate may wait in all, in ns.
           The default is 0, and the CLI asks for a minute.
 
   - name: source

@@ -100,7 +100,7 @@ static void configure(u8 options, struct pd_config *config,
 	pd_config_defaults(config);
 	config->table = 16;
 	config->snaplen = SNAPLEN;
-	config->match = (options & 3) % 3;
+	config->match = options & 3;
 	config->decap = options & 4 && config->match != PD_MATCH_FRAME;
 	config->verify = !!(options & 8);
 	config->dedup = options & 16 ? NSEC_PER_MSEC : 0;

@@ -249,7 +249,7 @@ long_queues()
 	poll qdisc_is_empty eth0
 	stop pair
 	expect_split "$(counter lost)" 0
-	expect matched = 200 AB.delay_ns.min -ge 5000000000 \
+	expect A.matched = 200 AB.delay_ns.min -ge 5000000000 \
 		BA.delay_ns.min -ge 1500000000
 	poll qdisc_is_empty eth1
 	check "arrived" "$(at server counter there) $(at client counter back)" = \

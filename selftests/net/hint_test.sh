@@ -44,7 +44,7 @@ tunnel_end()
 	expect_exact 0 0
 	expect notes.length = 0
 	stop
-	expect notes.0 '~' '^Try --decap: B'
+	expect lost = 0 elsewhere = 100 notes.length = 0
 }
 
 closed_firewall()
@@ -58,6 +58,6 @@ closed_firewall()
 }
 
 t "NAT needs a hint only under --match packet" masquerade
-t "so does the end of a tunnel" tunnel_end
+t "the end of a tunnel needs none" tunnel_end
 t "no hint when a firewall drops everything both ways" closed_firewall
 run_tests "$@"

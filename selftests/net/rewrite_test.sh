@@ -168,7 +168,7 @@ vlan_side()
 }
 
 t "masquerading with ICMP errors, live and from captures" masquerade
-t "filters under NAT, and a hint for the forgetful" filter_under_nat
+t "filters under NAT, with and without the flag" filter_under_nat
 t "--ignore ipid,seq" randomising_firewall
 t "rewrites are counted by field" fields
 t "--verify finds damaged payloads" verify

@@ -81,6 +81,13 @@ static void play(struct trial *t, enum fate fate, u32 i)
 		add_fate(t, recipe, time + HOP, A_DROP, 0);
 }
 
+/* As it does while a monitor stops. One batch is not enough to show it. */
+static void let_time_pass(struct trial *t)
+{
+	for (u32 i = 0; i < 4 * PD_BATCH; i++)
+		trial_packet(t, i / 2, i % 2, 30000 * MS + HOP * i);
+}
+
 TEST(missing_is_lost_plus_elsewhere)
 {
 	for (u64 seed = 0; seed < SEEDS; seed++) {
@@ -94,14 +101,14 @@ TEST(missing_is_lost_plus_elsewhere)
 			count[fate]++;
 			play(&t, fate, i);
 		}
-		/* Time passes, as it does while a monitor stops. */
-		play(&t, SENT, 3 * PACKETS);
+		let_time_pass(&t);
 		trial_run(&t, seed & 1 ? 30 * MS : 0);
 		EXPECT_EQ(count[DROPPED] + count[VANISHED],
 			  trial_sum(&t, PD_CNT_LOST))
 		TH_LOG("seed %llu", seed);
 		EXPECT_EQ(count[DETOURED], trial_sum(&t, PD_CNT_ELSEWHERE));
-		EXPECT_EQ(1 + count[SENT] + count[TRANSLATED] + count[LATE],
+		EXPECT_EQ(2 * PD_BATCH + count[SENT] + count[TRANSLATED] +
+				  count[LATE],
 			  trial_count(&t, 1, PD_CNT_MATCHED));
 		EXPECT_EQ(PD_RECOGNISED_NAT, pd_set_recognised(t.set));
 		trial_uninit(&t);
@@ -124,8 +131,7 @@ TEST(the_same_bytes_to_two_destinations_are_two_packets)
 			add(&t, kept, 0, time + trial_below(&t, HOP));
 			add(&t, kept, 1, time + 2 * HOP);
 		}
-		add(&t, packet(0), 0, 30000 * MS);
-		add(&t, packet(0), 1, 30000 * MS);
+		let_time_pass(&t);
 		trial_run(&t, seed & 2 ? 30 * MS : 0);
 		EXPECT_EQ(100, trial_sum(&t, PD_CNT_LOST));
 		for (u32 i = 0; trial_loss(&t, i); i++)
@@ -134,6 +140,52 @@ TEST(the_same_bytes_to_two_destinations_are_two_packets)
 		EXPECT_EQ(0, pd_set_recognised(t.set));
 		trial_uninit(&t);
 	}
+}
+
+/* As under IPVS, where nothing but their order tells which became which. */
+TEST(the_same_bytes_in_many_translated_flows_all_match)
+{
+	for (u64 seed = 0; seed < SEEDS; seed++) {
+		struct trial t;
+
+		automatic(&t, seed, true);
+		for (u32 i = 0; i < 10; i++) {
+			struct recipe recipe = packet(1);
+
+			recipe.port = 1 + i;
+			add(&t, recipe, PD_ENTERS, MS * i);
+			recipe.host = 2;
+			add(&t, recipe, PD_LEAVES, MS * i + HOP);
+		}
+		let_time_pass(&t);
+		trial_run(&t, 30 * MS);
+		EXPECT_EQ(0, trial_sum(&t, PD_CNT_UNMATCHED));
+		EXPECT_EQ(0, trial_sum(&t, PD_CNT_IGNORED));
+		trial_uninit(&t);
+	}
+}
+
+TEST(a_tunnel_on_any_port_holds_its_inner_packet)
+{
+	static const char *const headers[] = {
+		"0fa0 1e61 0000 0000 08000000 00000100",
+		"0fa0 1e61 0000 0000 00006558 00000100",
+	};
+	struct recipe recipe = packet(2);
+	struct crafted inner = craft_frame(&recipe);
+	struct trial t;
+
+	automatic(&t, 0, false);
+	for (u32 i = 0; i < 2 * ARRAY_SIZE(headers); i++) {
+		struct crafted outer = craft_tunnel(
+			IPPROTO_UDP, 7, headers[i / 2], inner.bytes, inner.len);
+		struct pd_rules rules = t.rules;
+
+		rules.covers.loosely = i & 1;
+		EXPECT_EQ(i & 1, craft_record(&outer, &rules).fp ==
+					 craft_record(&inner, &rules).fp);
+	}
+	trial_uninit(&t);
 }
 
 TEST(an_explicit_limit_makes_a_late_packet_missing)

@@ -66,7 +66,8 @@ static const struct report_flow *find_like(const struct report_flow *flow,
 					   size_t count, likeness_fn like)
 {
 	for (const struct report_flow *at = flows; at < flows + count; at++)
-		if (at->source != flow->source && mostly_lost(at) &&
+		if (at->source != flow->source &&
+		    (mostly_lost(at) || !strcmp(at->cause, "elsewhere")) &&
 		    within(at->last, flow->last, 0.6) &&
 		    like(&flow->flow, &at->flow))
 			return at;

@@ -29,7 +29,7 @@ enum pd_egress {
  * X(member, NAME, flag, default, least, most). Times are in ns. workers 0 is
  * one for every four CPUs. error is the window times epsilon. origin is where
  * sequence numbers and positions start, so that tests can make them wrap.
- * max_wait is the longest that a packet with no known fate may outstay max_delay.
+ * max_wait is the longest that a packet with no known fate may wait in all.
  *
  * A request that leaves an option out gets these defaults, so they never change.
  * pd_config_automatic() has those of a user who gives no flag.

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <asm/barrier.h>
+
 #include "expire.h"
 #include "frag_verdict.h"
 #include "fragment.h"
@@ -129,10 +131,13 @@ bool pd_matcher_expire(struct pd_matcher *m, u64 watermark)
 	     i++) {
 		if (!shard || READ_ONCE(shard->oldest) >= stay)
 			shard = next_due(set, before, &stay);
-		if (shard)
+		if (shard) {
 			expire_one(m, shard, before);
-		else if (!expire_rest(m, watermark))
+		} else if (!expire_rest(m, watermark)) {
+			/* Pairs with pd_set_settled(). */
+			smp_store_release(&set->settled, watermark);
 			return false;
+		}
 	}
 	return true;
 }

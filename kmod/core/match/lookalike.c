@@ -52,7 +52,9 @@ static bool agree(const struct pd_set *set, const struct pd_record *a,
 	if (in_two_flows(set, a, b) && !pd_translation_judge(set, a, b))
 		return false;
 	return a->ipid == b->ipid || (a->flags | b->flags) & PD_REC_DF ||
-	       !set->params.rules->covers.ipid;
+	       !set->params.rules->covers.ipid ||
+	       (set->params.machine && (a->flags | b->flags) & PD_REC_WRAPPED &&
+		in_two_flows(set, a, b));
 }
 
 /* TCP seldom repeats itself. Other traffic may send one payload for ever. */
@@ -137,8 +139,9 @@ static bool is_spoken_for(const struct pd_set *set, struct pd_shard *shard,
 }
 
 /*
- * The oldest lookalike of @group on @source. It must not have the fingerprint
- * @fp, nor an equal copy waiting on one of the sources in @barred.
+ * The oldest lookalike of @group on @source, or of those in other flows the
+ * nearest. It must not have the fingerprint @fp, nor an equal copy waiting on one
+ * of the sources in @barred.
  */
 static struct pd_entry *find_leftover(const struct pd_set *set,
 				      struct pd_shard *shard,
@@ -147,7 +150,7 @@ static struct pd_entry *find_leftover(const struct pd_set *set,
 {
 	const struct pd_record *rec = group->copies[__ffs(group->present)];
 	struct walk walk = walk_start(set, shard, rec, source);
-	struct pd_entry *entry;
+	struct pd_entry *entry, *nearest = NULL;
 
 	while ((entry = walk_next(&walk))) {
 		if (entry->rec.fp == fp || !agree(set, rec, &entry->rec) ||
@@ -160,12 +163,18 @@ static struct pd_entry *find_leftover(const struct pd_set *set,
 		    (!could_be_one(set, rec, &entry->rec) ||
 		     pd_shard_find(shard, entry->rec.fp)->present & barred))
 			continue;
-		if (!is_spoken_for(set, shard, group, entry))
+		if (is_spoken_for(set, shard, group, entry))
+			continue;
+		if (!in_two_flows(set, rec, &entry->rec))
 			return entry;
+		if (!nearest ||
+		    pd_distance(entry->rec.time, rec->time) <
+			    pd_distance(nearest->rec.time, rec->time))
+			nearest = entry;
 	}
-	if (walk.steps == PD_MAX_STEPS)
+	if (!nearest && walk.steps == PD_MAX_STEPS)
 		group->marks.blind |= BIT(source);
-	return NULL;
+	return nearest;
 }
 
 /* The expired entry goes, but the record that fits worse stays in @rival. */

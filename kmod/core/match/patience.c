@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <asm/barrier.h>
+
 #include "patience.h"
 #include "shard.h"
 
@@ -15,9 +17,10 @@ u64 pd_set_waiting_until(const struct pd_set *set)
 	return READ_ONCE(set->waiting_until);
 }
 
-u64 pd_set_watermark(const struct pd_set *set)
+u64 pd_set_settled(const struct pd_set *set)
 {
-	return READ_ONCE(set->watermark);
+	/* Pairs with pd_matcher_expire(), whose renewals come first. */
+	return smp_load_acquire(&set->settled);
 }
 
 static bool has_fate(const struct pd_set *set, const struct pd_group *group)
@@ -73,6 +76,21 @@ static bool is_observed(const struct pd_set *set, const struct pd_group *group,
 	return true;
 }
 
+/* If the worker lags, the partner is here already, and must not move on alone. */
+static u64 next_slot(const struct pd_set *set, struct pd_shard *shard,
+		     const struct pd_record *rec, u64 now)
+{
+	const struct pd_node *node = pd_shard_find(shard, rec->fp);
+
+	pd_for_each_source(s, node ? node->present & ~BIT(rec->source) : 0) {
+		u64 slot_time = pd_node_oldest(node, s)->slot_time;
+
+		if (slot_time - rec->time < usual_wait(set, rec->source))
+			now = max(now, slot_time);
+	}
+	return now;
+}
+
 void pd_patience_renew(struct pd_set *set, struct pd_shard *shard,
 		       struct pd_group *group, bool ended)
 {
@@ -89,6 +107,8 @@ void pd_patience_renew(struct pd_set *set, struct pd_shard *shard,
 		group->marks.edge_credit = true;
 		return;
 	}
+
+	now = next_slot(set, shard, any, now);
 
 	/* The copies outlive the traces and the sampling of this time. */
 	marks.blind |= pd_blind_test(set->blind, lacking, any);

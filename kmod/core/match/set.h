@@ -67,8 +67,8 @@ void pd_set_lose(struct pd_set *set, const struct pd_record *rec);
 /* A packet from @time on may still be in a queue; U64_MAX if none is. */
 void pd_set_queued_since(struct pd_set *set, u64 time);
 
-/* The watermark, and the one that the packets which may be late are waiting for. */
-u64 pd_set_watermark(const struct pd_set *set);
+/* The watermark that expiry has reached, and the one that late packets wait for. */
+u64 pd_set_settled(const struct pd_set *set);
 u64 pd_set_waiting_until(const struct pd_set *set);
 
 /* From any context. The mask of enum pd_recognised only grows. */

@@ -67,6 +67,7 @@ struct pd_set {
 	struct pd_loss_log *loss_log;
 	struct pd_blind *blind;
 	u64 watermark;
+	u64 settled; /* the last watermark that expiry has caught up with */
 	u64 queued_since; /* see pd_set_queued_since() */
 	u64 waiting_until;
 	unsigned long recognised; /* enum pd_recognised */

@@ -36,8 +36,12 @@ struct pd_plain {
 /* Returns the length of a usual header, or 0. @room bytes can be read. */
 static __always_inline u32 pd_plain_l4_len(const u8 *l4, u8 proto, u32 room)
 {
-	if (proto == IPPROTO_UDP && room >= PD_UDP_HLEN)
-		return pd_is_tunnel_port(pd_be16(l4 + 2)) ? 0 : PD_UDP_HLEN;
+	if (proto == IPPROTO_UDP && room >= PD_UDP_HLEN + 4) {
+		if (pd_is_tunnel_port(pd_be16(l4 + 2)) ||
+		    pd_starts_like_tunnel(l4 + PD_UDP_HLEN))
+			return 0;
+		return PD_UDP_HLEN;
+	}
 	if (proto != IPPROTO_TCP || room < PD_TCP_HLEN)
 		return 0;
 	if (l4[12] >> 4 == PD_TCP_STAMPED_HLEN / 4 &&

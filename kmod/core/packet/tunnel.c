@@ -8,8 +8,10 @@
 #include "tunnel.h"
 
 #define VXLAN_HLEN 8
+#define VXLAN_PORT 4789
 #define VXLAN_VALID 0x08
 #define GENEVE_HLEN 8
+#define GENEVE_PORT 6081
 #define GRE_HLEN 4
 #define GRE_CHECKSUM 0x8000
 #define GRE_KEY 0x2000
@@ -77,19 +79,38 @@ static u16 open_gre(struct pd_packet *pkt, u32 *off)
 	return ETH_P_TEB;
 }
 
+/* Under --match auto, Ethernet with IP in it gives away a tunnel on any port. */
+static u16 usual_port(const struct pd_packet *pkt, const struct pd_record *rec)
+{
+	u16 port = be16_to_cpu(rec->flow.dport);
+	u32 off = pkt->payload;
+	bool vxlan;
+	u8 buf[4];
+
+	if (pkt->splits != IPPROTO_UDP)
+		return 0;
+	if (!pkt->rules->covers.loosely || pd_is_tunnel_port(port) ||
+	    off + sizeof(buf) > pkt->end ||
+	    pd_frame_read(pkt->frame, off, buf, sizeof(buf)) < sizeof(buf) ||
+	    !pd_starts_like_tunnel(buf))
+		return port;
+	vxlan = pd_be32(buf) == PD_VXLAN_START;
+	off += (vxlan ? VXLAN_HLEN : GENEVE_HLEN + buf[0] * 4) + 2 * ETH_ALEN;
+	if (off + sizeof(buf) > pkt->end ||
+	    pd_frame_read(pkt->frame, off, buf, sizeof(buf)) < sizeof(buf) ||
+	    pd_be16(buf) != (buf[2] >> 4 == 6 ? ETH_P_IPV6 : ETH_P_IP))
+		return port;
+	return vxlan ? VXLAN_PORT : GENEVE_PORT;
+}
+
 #define TRY(row_proto, row_port, open)                       \
 	if (pkt->proto == (row_proto) && port == (row_port)) \
 		type = open(pkt, off);
 
-static u16 open_tunnel(struct pd_packet *pkt, const struct pd_record *rec,
-		       u32 *off)
+static u16 open_tunnel(struct pd_packet *pkt, u16 port, u32 *off)
 {
-	u16 port = pkt->splits == IPPROTO_UDP ? be16_to_cpu(rec->flow.dport) :
-						0;
 	u16 type = 0;
 
-	if (rec->frag_off)
-		return 0;
 	PD_TUNNELS(TRY);
 	return type;
 }
@@ -145,14 +166,12 @@ static void add_inner(struct pd_packet *pkt, struct pd_record *rec,
 }
 
 /* Was a tunnel's traffic merged as plain UDP, one whole datagram a segment? */
-static bool is_merged(const struct pd_packet *pkt, const struct pd_record *rec,
-		      u32 depth)
+static bool is_merged(const struct pd_packet *pkt, u16 port, u32 depth)
 {
 	return unlikely(pkt->frame->seg_proto == IPPROTO_UDP) &&
 	       pkt->splits == IPPROTO_UDP &&
 	       (depth || !pkt->frame->seg_tunnel) &&
-	       !pkt->rules->covers.frame &&
-	       pd_is_tunnel_port(be16_to_cpu(rec->flow.dport));
+	       !pkt->rules->covers.frame && pd_is_tunnel_port(port);
 }
 
 /* In a capture, merged datagrams show as another tunnel header after the first. */
@@ -175,9 +194,9 @@ void pd_parse_tunnels(struct pd_packet *pkt, struct pd_record *rec)
 	for (u32 depth = 0; depth < PD_MAX_TUNNELS; depth++) {
 		u32 start = pkt->payload, end = pkt->end, off = start;
 		bool udp = pkt->splits == IPPROTO_UDP;
-		u16 type;
+		u16 port = usual_port(pkt, &inner), type;
 
-		if (is_merged(pkt, &inner, depth)) {
+		if (is_merged(pkt, port, depth)) {
 			pkt->traits |= PD_TRAIT_TUNNEL;
 			pkt->nested = !depth;
 			/* Inside another tunnel its segments are not rebuilt. */
@@ -185,7 +204,7 @@ void pd_parse_tunnels(struct pd_packet *pkt, struct pd_record *rec)
 				pkt->splits = 0;
 			return;
 		}
-		type = open_tunnel(pkt, &inner, &off);
+		type = inner.frag_off ? 0 : open_tunnel(pkt, port, &off);
 		if (type < ETH_P_802_3_MIN || off >= end)
 			return;
 		pkt->traits |= PD_TRAIT_TUNNEL;

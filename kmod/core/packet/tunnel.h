@@ -26,6 +26,15 @@ static __always_inline bool pd_is_tunnel_port(u16 dport)
 	       (false PD_TUNNELS(PD_PORT_IS));
 }
 
+#define PD_VXLAN_START 0x08000000
+
+/* Could the first four bytes of a UDP payload be VXLAN's, or Geneve's? */
+static __always_inline bool pd_starts_like_tunnel(const u8 *payload)
+{
+	return unlikely(pd_be32(payload) == PD_VXLAN_START ||
+			pd_be16(payload + 2) == ETH_P_TEB);
+}
+
 /* Go on from pkt->payload through any tunnels, to the innermost payload. */
 void pd_parse_tunnels(struct pd_packet *pkt, struct pd_record *rec);
 
