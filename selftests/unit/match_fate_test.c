@@ -85,7 +85,7 @@ static void play(struct trial *t, enum fate fate, u32 i)
 static void let_time_pass(struct trial *t)
 {
 	for (u32 i = 0; i < 4 * PD_BATCH; i++)
-		trial_packet(t, i / 2, i % 2, 30000 * MS + HOP * i);
+		trial_packet(t, i / 2, i % 2, 30000 * MS + 10 * MS * i);
 }
 
 TEST(missing_is_lost_plus_elsewhere)

@@ -138,6 +138,16 @@ static bool is_spoken_for(const struct pd_set *set, struct pd_shard *shard,
 	       pd_shard_find(shard, rival->rec.fp)->present & ~group->present;
 }
 
+/* A packet enters a machine before it leaves, so the other order comes last. */
+static u64 remoteness(const struct pd_set *set, const struct pd_record *a,
+		      const struct pd_record *b)
+{
+	bool crossed = set->params.machine &&
+		       (pd_precedes(a, b) ? a : b)->source != PD_ENTERS;
+
+	return (u64)crossed << 63 | pd_distance(a->time, b->time);
+}
+
 /*
  * The oldest lookalike of @group on @source, or of those in other flows the
  * nearest. It must not have the fingerprint @fp, nor an equal copy waiting on one
@@ -167,9 +177,8 @@ static struct pd_entry *find_leftover(const struct pd_set *set,
 			continue;
 		if (!in_two_flows(set, rec, &entry->rec))
 			return entry;
-		if (!nearest ||
-		    pd_distance(entry->rec.time, rec->time) <
-			    pd_distance(nearest->rec.time, rec->time))
+		if (!nearest || remoteness(set, rec, &entry->rec) <
+					remoteness(set, rec, &nearest->rec))
 			nearest = entry;
 	}
 	if (!nearest && walk.steps == PD_MAX_STEPS)

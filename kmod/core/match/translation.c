@@ -26,8 +26,11 @@ static bool is_forwarded(const struct pd_set *set,
 			 const struct pd_record *first,
 			 const struct pd_record *then)
 {
+	/* Among many with the same bytes, an earlier pair may have been crossed. */
 	if (set->params.machine)
-		return first->source == PD_ENTERS;
+		return first->source == PD_ENTERS ||
+		       !(first->flags & PD_REC_DUPLICATE ||
+			 then->flags & PD_REC_FATE);
 	return set->params.same_host[first->source] & BIT(then->source) &&
 	       !first->transit.out && first->transit.in &&
 	       first->transit.in == then->transit.in;
