@@ -19,13 +19,17 @@ ifneq ($(pd_lacking),)
 $(error pktdiff needs $(pd_lacking), which Linux $(KERNELRELEASE) was built without)
 endif
 
-# Only kmod/compat/kernel.h tests these.
+# Only kmod/compat tests these.
 ccflags-y += $(call pd_probe,SKB_GSO_TCP_FIXEDID_INNER,linux/skbuff.h) \
 	$(call pd_probe,dev_fill_forward_path_release,linux/netdevice.h) \
 	$(call pd_probe,drop_reasons_by_subsys,net/dropreason.h) \
 	$(call pd_probe,forward_path_ctx,linux/netdevice.h,dev_fill_forward_path.struct) \
 	$(call pd_probe,forward_path_ether_type,linux/netdevice.h,ether_type;) \
+	$(call pd_probe,ftrace_regs_get_argument,linux/ftrace*.h) \
+	$(call pd_probe,netdev_lock_ops,net/netdev_lock.h) \
 	$(call pd_probe,netif_get_port_parent_id,linux/netdevice.h) \
+	$(call pd_probe,nft_lookup_by_pointer,net/netfilter/nf_tables.h,bool.*\*lookup) \
+	$(call pd_probe,numa_drop_read,linux/netdevice.h) \
 	$(call pd_probe,system_dfl_wq,linux/workqueue.h) \
 	$(call pd_probe,tcf_get_qdisc_drop_reason,net/sch_generic.h)
 endif

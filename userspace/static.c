@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Linked into the static CLI alone, to cut its ties to shared libraries. */
+#include <nftables/libnftables.h>
 #include <pcap/pcap.h>
 
 #ifdef __GLIBC__
@@ -34,5 +35,11 @@ int dbus_findalldevs(void *devices, char *error)
 pcap_t *dbus_create(const char *device, char *error, int *is_ours)
 {
 	*is_ours = 0;
+	return NULL;
+}
+
+/* libnftables has no static form, so rules go without their text. */
+struct nft_ctx *nft_ctx_new(uint32_t flags)
+{
 	return NULL;
 }

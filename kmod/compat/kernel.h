@@ -13,6 +13,13 @@
 #define netif_get_port_parent_id dev_get_port_parent_id
 #endif
 
+#ifdef PD_HAVE_netdev_lock_ops
+#include <net/netdev_lock.h>
+#else
+#define netdev_lock_ops(dev) ((void)(dev))
+#define netdev_unlock_ops(dev) ((void)(dev))
+#endif
+
 #ifndef PD_HAVE_system_dfl_wq
 #define system_dfl_wq system_unbound_wq
 #endif
@@ -41,6 +48,16 @@ static inline bool pd_dev_has_tc_ingress(const struct net_device *dev)
 		return true;
 #endif
 	return rcu_access_pointer(dev->ingress_queue);
+}
+
+/* What a CPU's backlog has dropped: once a plain integer, then an atomic one. */
+static inline u32 pd_softnet_dropped(const struct softnet_data *data)
+{
+#ifdef PD_HAVE_numa_drop_read
+	return numa_drop_read(&data->drop_counters);
+#else
+	return READ_ONCE(*(const u32 *)&data->dropped);
+#endif
 }
 
 /* Fragments in device memory cannot be read. */
@@ -77,6 +94,15 @@ static inline int pd_forward_path(const struct net_device *dev, const u8 *peer,
 	return err;
 }
 
+static inline bool pd_is_qdisc_reason(u32 reason)
+{
+#ifdef PD_HAVE_tcf_get_qdisc_drop_reason
+	return reason > QDISC_DROP_GENERIC && reason < QDISC_DROP_MAX;
+#else
+	return false;
+#endif
+}
+
 /*
  * Where qdiscs have reasons of their own, kfree_skb is told only QDISC_DROP. What
  * the qdisc_drop tracepoint was told just before is still in the skb.
@@ -87,7 +113,7 @@ static inline u32 pd_drop_reason(const struct sk_buff *skb, u32 reason)
 	if (reason == SKB_DROP_REASON_QDISC_DROP) {
 		u32 own = tcf_get_qdisc_drop_reason(skb);
 
-		if (own > QDISC_DROP_GENERIC && own < QDISC_DROP_MAX)
+		if (pd_is_qdisc_reason(own))
 			return own;
 	}
 #endif

@@ -13,6 +13,7 @@
 #include "engine/worker_pool.h"
 #include "registry.h"
 #include "tap/attach.h"
+#include "tap/calls.h"
 #include "tap/devices.h"
 #include "tap/members.h"
 #include "tap/recheck.h"
@@ -149,10 +150,15 @@ static struct pd_monitor *monitor_create(struct net *net,
 	mon->taps.engine = engine;
 	mon->taps.passive = !request->machine;
 	INIT_LIST_HEAD(&mon->taps.taps);
+	mutex_init(&mon->taps.counters.lock);
+	mon->baseline_len = request->baseline_len;
+	if (request->baseline)
+		memcpy(mon->baseline, request->baseline, mon->baseline_len);
 	for (u32 s = 0; s < request->sources; s++) {
 		const struct pd_source_request *source = &request->source[s];
 
 		strscpy(mon->labels[s], source->label, PD_LABEL_SIZE);
+		mon->netns_inodes[s] = source->net->ns.inum;
 		/* A machine's own packets are compared like any others. */
 		if (request->machine)
 			continue;
@@ -195,6 +201,14 @@ static u64 margin(const struct pd_monitor *mon)
 					min_t(u64, delay, NSEC_PER_SEC);
 }
 
+static void count_kernel_counters(struct pd_monitor *mon, bool counting)
+{
+	rtnl_lock();
+	pd_taps_survey(&mon->taps);
+	mon->taps.counters.counting = counting;
+	rtnl_unlock();
+}
+
 /* Any packet that counts has then had its earlier copies under observation. */
 static int lead_in(struct pd_monitor *mon, struct pd_refusal *why)
 {
@@ -208,7 +222,8 @@ static int lead_in(struct pd_monitor *mon, struct pd_refusal *why)
 			return pd_refuse(why, -EINTR, "interrupted");
 		schedule_timeout_killable(nsecs_to_jiffies(end - now) + 1);
 	}
-	mon->started = now;
+	count_kernel_counters(mon, true);
+	mon->started = ktime_get_ns();
 	WRITE_ONCE(mon->engine.counting, true);
 	return 0;
 }
@@ -218,6 +233,7 @@ static void stop_counting(struct pd_monitor *mon)
 	WRITE_ONCE(mon->engine.counting, false);
 	synchronize_net();
 	WRITE_ONCE(mon->stopped, ktime_get_ns());
+	count_kernel_counters(mon, false);
 }
 
 /* Could more time still change a verdict? Packets that may be late get longer. */
@@ -274,6 +290,7 @@ static void remove(struct pd_monitor *mon)
 	if (mon->proc)
 		monitor_ops->del(mon);
 	mon->removed = true;
+	pd_calls_put();
 	pd_registry_del(mon);
 	pd_monitor_put(mon);
 }
@@ -322,6 +339,7 @@ int pd_monitor_start(struct net *net, struct pd_request *request,
 	mutex_lock(&mon->control);
 	err = pd_registry_add(mon, why);
 	if (!err) {
+		pd_calls_get();
 		err = launch(mon, request, why);
 		if (err)
 			remove(mon);
@@ -365,4 +383,5 @@ void pd_monitor_status(struct pd_monitor *mon, struct pd_status *status)
 	status->started_ns = ktime_mono_to_real(mon->started);
 	status->elapsed_ns = end - mon->started;
 	status->memory_bytes = mon->memory;
+	status->names_rules = pd_firewall_is_followed();
 }

@@ -23,6 +23,9 @@ struct pd_monitor {
 	u64 id; /* never reused while the module is loaded */
 	u32 owner;
 	char *filter_text;
+	u32 netns_inodes[PD_MAX_SOURCES];
+	u32 baseline_len;
+	u8 baseline[PD_MAX_BASELINE]; /* kept for the client */
 
 	/* Holds no reference: valid in struct pd_monitor_ops' functions only. */
 	struct net *net;

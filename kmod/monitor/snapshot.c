@@ -66,8 +66,12 @@ bool pd_snapshot_flow(struct pd_monitor *mon, u64 index,
 
 void pd_snapshot_causes(struct pd_monitor *mon, struct pd_cause_table *causes)
 {
+	const struct pd_cause_table *table =
+		&pd_set_loss_log(mon->engine.set)->causes;
+
 	mutex_lock(&mon->engine.log_lock);
-	*causes = pd_set_loss_log(mon->engine.set)->causes;
+	causes->len = table->len;
+	memcpy(causes->entry, table->entry, table->len * sizeof(*table->entry));
 	mutex_unlock(&mon->engine.log_lock);
 }
 

@@ -18,10 +18,13 @@
 #define PD_SAME_FIELD(NAME, ...) \
 	PD_SAME(PD_REWRITE_##NAME, PKTDIFF_FIELD_##NAME);
 #define PD_SAME_SKETCH(NAME, ...) PD_SAME_NAME(SKETCH_##NAME);
+#define PD_SAME_KIND(NAME, ...) PD_SAME_NAME(KIND_##NAME);
 
 PD_COUNTERS(PD_SAME_COUNTER)
 PD_REWRITES(PD_SAME_FIELD)
 PD_SKETCH_KINDS(PD_SAME_SKETCH)
+PD_KINDS(PD_SAME_KIND)
+PD_SAME_NAME(MAX_BASELINE);
 PD_SAME(PD_NUM_COUNTERS, PKTDIFF_A_COUNTER_MAX);
 PD_SAME(sizeof(struct pd_config) / sizeof(u64), PKTDIFF_A_OPTION_MAX);
 PD_SAME(offsetof(struct pd_status, source) / sizeof(u64), PKTDIFF_A_GAUGE_MAX);
@@ -256,6 +259,7 @@ static const struct nla_policy pd_start_policy[] = {
 	[PKTDIFF_A_FILTER] = { .type = NLA_BINARY },
 	[PKTDIFF_A_FILTER_TEXT] = { .type = NLA_NUL_STRING,
 				    .len = PKTDIFF_MAX_FILTER_TEXT },
+	[PKTDIFF_A_BASELINE] = { .type = NLA_BINARY, .len = PD_MAX_BASELINE },
 };
 
 static const struct nla_policy pd_monitor_policy[] = {

@@ -7,7 +7,7 @@
 #include "tap/reason.h"
 
 /* A loss message, but for the packet's bytes, is shorter than this. */
-#define PD_LOSS_ROOM 512
+#define PD_LOSS_ROOM 768
 
 /* Monitors outlive the family, whose group number may then go to another. */
 static DECLARE_RWSEM(pd_events_lock);
@@ -32,6 +32,7 @@ static void pd_put_loss(struct pd_msg *msg, struct pd_monitor *mon, u64 seq,
 	struct pd_cause cause =
 		pd_loss_cause(pd_set_loss_log(mon->engine.set), loss);
 	const struct pd_snap *snap = pd_loss_snap(loss);
+	const struct pd_site *site = pd_site_of(&mon->taps.sites, cause.site);
 	char buf[PD_SYMBOL_SIZE];
 	struct nlattr *nest;
 
@@ -42,6 +43,10 @@ static void pd_put_loss(struct pd_msg *msg, struct pd_monitor *mon, u64 seq,
 		      pd_cause_name(cause.reason, buf, sizeof(buf)));
 	pd_msg_string(msg, PKTDIFF_A_PACKET_LOCATION,
 		      pd_snapshot_location(cause.location, buf));
+	pd_msg_u32(msg, PKTDIFF_A_PACKET_KIND, pd_cause_kind(&cause));
+	if (site)
+		pd_msg_site(msg, PKTDIFF_A_PACKET_INTERFACE,
+			    PKTDIFF_A_PACKET_RULE, site);
 	if (size > sizeof(*loss) && snap->kept) {
 		pd_msg_u32(msg, PKTDIFF_A_PACKET_FRAME_LEN, snap->frame_len);
 		pd_msg_u32(msg, PKTDIFF_A_PACKET_LINK, snap->link);

@@ -95,6 +95,29 @@ void pd_msg_flow(struct pd_msg *msg, int type, const struct pd_flow *flow)
 	pd_msg_nest_end(msg, nest);
 }
 
+void pd_msg_site(struct pd_msg *msg, int interface_type, int rule_type,
+		 const struct pd_site *site)
+{
+	const struct pd_rule *rule = &site->rule;
+	struct nlattr *nest;
+
+	if (site->interface[0] && !READ_ONCE(site->several))
+		pd_msg_string(msg, interface_type, site->interface);
+	if (!rule->family)
+		return;
+	nest = pd_msg_nest(msg, rule_type);
+	pd_msg_u32(msg, PKTDIFF_A_RULE_FAMILY, rule->family);
+	pd_msg_string(msg, PKTDIFF_A_RULE_TABLE, rule->table);
+	pd_msg_string(msg, PKTDIFF_A_RULE_CHAIN, rule->chain);
+	if (rule->table_handle)
+		pd_msg_u64(msg, PKTDIFF_A_RULE_TABLE_HANDLE,
+			   rule->table_handle);
+	if (rule->handle)
+		pd_msg_u64(msg, PKTDIFF_A_RULE_HANDLE, rule->handle);
+	pd_msg_flag(msg, PKTDIFF_A_RULE_LEGACY, rule->legacy);
+	pd_msg_nest_end(msg, nest);
+}
+
 void pd_msg_bounds(struct pd_msg *msg, const struct pd_count *count)
 {
 	pd_msg_u64(msg, PKTDIFF_A_COUNT_LOW, count->low);

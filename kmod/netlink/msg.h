@@ -40,6 +40,8 @@ void pd_msg_identity(struct pd_msg *msg, const struct pd_monitor *mon);
 void pd_msg_interfaces(struct pd_msg *msg, int in_type, int out_type,
 		       const struct pd_interfaces *interfaces);
 void pd_msg_flow(struct pd_msg *msg, int type, const struct pd_flow *flow);
+void pd_msg_site(struct pd_msg *msg, int interface_type, int rule_type,
+		 const struct pd_site *site);
 void pd_msg_bounds(struct pd_msg *msg, const struct pd_count *count);
 void pd_msg_count(struct pd_msg *msg, int type, const struct pd_count *count);
 

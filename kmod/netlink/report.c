@@ -44,13 +44,14 @@ static void pd_put_reach(struct pd_msg *msg, struct pd_source *source)
 	pd_msg_nest_end(msg, nest);
 }
 
-static void pd_put_source(struct pd_msg *msg, const char *label,
-			  struct pd_source *source, const u64 *counters,
+static void pd_put_source(struct pd_msg *msg, struct pd_monitor *mon, u32 index,
+			  const u64 *counters,
 			  const struct pd_source_status *status)
 {
 	struct nlattr *outer = pd_msg_nest(msg, PKTDIFF_A_SOURCE), *nest;
 
-	pd_msg_string(msg, PKTDIFF_A_SOURCE_LABEL, label);
+	pd_msg_string(msg, PKTDIFF_A_SOURCE_LABEL, mon->labels[index]);
+	pd_msg_u32(msg, PKTDIFF_A_SOURCE_NETNS_INODE, mon->netns_inodes[index]);
 
 	nest = pd_msg_nest(msg, PKTDIFF_A_SOURCE_COUNTERS);
 	for (int i = 0; i < PD_NUM_COUNTERS; i++)
@@ -64,7 +65,7 @@ static void pd_put_source(struct pd_msg *msg, const char *label,
 #undef PD_PUT
 	pd_msg_nest_end(msg, nest);
 
-	pd_put_reach(msg, source);
+	pd_put_reach(msg, &mon->engine.source[index]);
 	pd_msg_nest_end(msg, outer);
 }
 
@@ -181,8 +182,26 @@ static void pd_put_detours(struct pd_msg *msg, struct pd_monitor *mon)
 	}
 }
 
-static void pd_put_cause(struct pd_msg *msg, const struct pd_cause_count *entry)
+static void pd_put_kernel_counters(struct pd_msg *msg, struct pd_monitor *mon)
 {
+	struct pd_kernel_counter counter;
+
+	for (u32 i = 0; pd_counters_get(&mon->taps.counters, i, &counter);
+	     i++) {
+		struct nlattr *nest =
+			pd_msg_nest(msg, PKTDIFF_A_KERNEL_COUNTER);
+
+		pd_msg_string(msg, PKTDIFF_A_KERNEL_COUNTER_NAME, counter.name);
+		pd_msg_u64(msg, PKTDIFF_A_KERNEL_COUNTER_RISE, counter.rise);
+		pd_msg_nest_end(msg, nest);
+	}
+}
+
+static void pd_put_cause(struct pd_msg *msg, const struct pd_monitor *mon,
+			 const struct pd_cause_count *entry)
+{
+	const struct pd_site *site =
+		pd_site_of(&mon->taps.sites, entry->cause.site);
 	struct nlattr *nest = pd_msg_nest(msg, PKTDIFF_A_CAUSE);
 	char buf[PD_SYMBOL_SIZE];
 
@@ -191,6 +210,18 @@ static void pd_put_cause(struct pd_msg *msg, const struct pd_cause_count *entry)
 	pd_msg_string(msg, PKTDIFF_A_CAUSE_LOCATION,
 		      pd_snapshot_location(entry->cause.location, buf));
 	pd_msg_u64(msg, PKTDIFF_A_CAUSE_COUNT, entry->count);
+	pd_msg_u32(msg, PKTDIFF_A_CAUSE_KIND, pd_cause_kind(&entry->cause));
+	if (site) {
+		pd_msg_u32(msg, PKTDIFF_A_CAUSE_SITE, entry->cause.site);
+		pd_msg_u32(msg, PKTDIFF_A_CAUSE_SOURCE, site->source);
+		pd_msg_flow(msg, PKTDIFF_A_CAUSE_FLOW, &site->flow);
+		pd_msg_string(msg, PKTDIFF_A_CAUSE_QDISC,
+			      site->qdisc[0] ? site->qdisc : NULL);
+		pd_msg_site(msg, PKTDIFF_A_CAUSE_INTERFACE,
+			    PKTDIFF_A_CAUSE_RULE, site);
+		pd_msg_flag(msg, PKTDIFF_A_CAUSE_REPLACED,
+			    pd_site_is_replaced(site));
+	}
 	pd_msg_nest_end(msg, nest);
 }
 
@@ -210,8 +241,7 @@ static void pd_put_monitor(struct pd_msg *msg, struct pd_monitor *mon,
 	pd_msg_string(msg, PKTDIFF_A_FILTER_TEXT, mon->filter_text);
 	pd_put_gauges(msg, &status);
 	for (u32 i = 0; i < mon->engine.sources; i++)
-		pd_put_source(msg, mon->labels[i], &mon->engine.source[i],
-			      tally->count[i], &status.source[i]);
+		pd_put_source(msg, mon, i, tally->count[i], &status.source[i]);
 	for (u32 i = 0; i < mon->engine.sources * mon->engine.sources; i++)
 		pd_put_pair(msg, tally, i, false);
 	pd_put_rewrites(msg, tally, false);
@@ -247,7 +277,7 @@ static int pd_report_begin(struct pd_monitor *mon, struct pd_dump *dump,
 			   struct nlattr **attrs,
 			   struct netlink_ext_ack *extack)
 {
-	struct pd_cause_table *causes = kmalloc(sizeof(*causes), GFP_KERNEL);
+	struct pd_cause_table *causes = kvmalloc(sizeof(*causes), GFP_KERNEL);
 
 	dump->state = causes;
 	dump->tally = pd_fresh_tally(mon);
@@ -261,6 +291,8 @@ static int pd_report_begin(struct pd_monitor *mon, struct pd_dump *dump,
 enum {
 	PD_PART_MONITOR,
 	PD_PART_CHANGES,
+	PD_PART_COUNTERS,
+	PD_PART_BASELINE,
 	PD_PART_PAIRS
 };
 
@@ -291,10 +323,15 @@ static int pd_report_step(struct pd_monitor *mon, struct pd_dump *dump,
 		pd_put_rewrites(msg, tally, true);
 		pd_put_seen_by(msg, tally);
 		pd_put_detours(msg, mon);
+	} else if (part == PD_PART_COUNTERS) {
+		pd_put_kernel_counters(msg, mon);
+	} else if (part == PD_PART_BASELINE) {
+		pd_msg_put(msg, PKTDIFF_A_BASELINE, mon->baseline,
+			   mon->baseline_len);
 	} else if (part < first_cause) {
 		pd_put_pair(msg, tally, part - PD_PART_PAIRS, true);
 	} else {
-		pd_put_cause(msg, &causes->entry[part - first_cause]);
+		pd_put_cause(msg, mon, &causes->entry[part - first_cause]);
 	}
 	return pd_dump_advance(dump, msg);
 }

@@ -116,6 +116,7 @@ static int pd_start_parse(struct pd_request *request, struct genl_info *info,
 	struct nlattr *filter = info->attrs[PKTDIFF_A_FILTER];
 	struct nlattr *text = info->attrs[PKTDIFF_A_FILTER_TEXT];
 	struct nlattr *name = info->attrs[PKTDIFF_A_NAME];
+	struct nlattr *baseline = info->attrs[PKTDIFF_A_BASELINE];
 	struct nlattr *attr;
 	int rem, err = 0;
 
@@ -139,6 +140,10 @@ static int pd_start_parse(struct pd_request *request, struct genl_info *info,
 	}
 	if (text)
 		request->filter_text = nla_data(text);
+	if (baseline) {
+		request->baseline = nla_data(baseline);
+		request->baseline_len = nla_len(baseline);
+	}
 
 	pd_config_defaults(&request->config);
 	nlmsg_for_each_attr(attr, info->nlhdr, GENL_HDRLEN, rem) {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The listings in /proc: flows, losses, top and pending. Each has a heading, and
- * then columns without spaces, up to the flow at the end of the line.
+ * The listings in /proc: flows, losses, top, pending and counters. Each has a
+ * heading, and then columns without spaces, up to any flow at the end of the line.
  */
 #include <linux/capability.h>
 #include <linux/math64.h>
@@ -25,6 +25,7 @@ struct pd_listing {
 			loff_t line; /* of the packet that @pending is at, less 1 */
 		};
 		struct pd_top_item top[64];
+		struct pd_kernel_counter counter;
 	};
 };
 
@@ -209,6 +210,34 @@ static int pd_pending_show(struct seq_file *seq, void *item)
 	return 0;
 }
 
+static void *pd_counters_start(struct seq_file *seq, loff_t *pos)
+{
+	struct pd_listing *list = seq->private;
+
+	if (!*pos) {
+		pd_monitor_survey(list->mon);
+		return SEQ_START_TOKEN;
+	}
+	if (*pos <= PD_MAX_COUNTERS &&
+	    pd_counters_get(&list->mon->taps.counters, *pos - 1,
+			    &list->counter))
+		return list;
+	return NULL;
+}
+
+static int pd_counters_show(struct seq_file *seq, void *item)
+{
+	const struct pd_listing *list = seq->private;
+
+	if (item == SEQ_START_TOKEN) {
+		seq_puts(seq, "counter rise\n");
+		return 0;
+	}
+	seq_escape_str(seq, list->counter.name, ESCAPE_HEX | ESCAPE_NAP, NULL);
+	seq_printf(seq, " %llu\n", list->counter.rise);
+	return 0;
+}
+
 /* The mode is not enough: root of a user namespace owns its /proc/net. */
 static int pd_listing_open(struct inode *inode, struct file *file)
 {
@@ -246,5 +275,6 @@ static const struct proc_ops pd_listing_ops = {
 bool pd_listings_add(struct proc_dir_entry *dir)
 {
 	return PD_LISTING_ADD(dir, flows) && PD_LISTING_ADD(dir, losses) &&
-	       PD_LISTING_ADD(dir, top) && PD_LISTING_ADD(dir, pending);
+	       PD_LISTING_ADD(dir, top) && PD_LISTING_ADD(dir, pending) &&
+	       PD_LISTING_ADD(dir, counters);
 }

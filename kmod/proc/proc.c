@@ -90,6 +90,9 @@ static int pd_stats_show(struct seq_file *seq, void *unused)
 		   pd_tally_missing(tally),
 		   pd_tally_missing(tally) - tally->elsewhere,
 		   tally->elsewhere);
+	for (u32 i = 0; i < PD_NUM_KINDS; i++)
+		seq_printf(seq, "kind.%s %llu\n", pd_kind_name(i),
+			   tally->kinds[i]);
 
 	pd_free(tally);
 	return 0;

@@ -2,6 +2,7 @@
 #include <linux/slab.h>
 
 #include "attach.h"
+#include "calls.h"
 #include "caveat.h"
 #include "devices.h"
 #include "drops.h"
@@ -121,6 +122,10 @@ static int review(struct pd_netns *netns, struct net_device *dev)
 			err = tap_create(netns, s, dev, &is);
 	}
 	pd_members_link(netns->set, dev);
+	if (dev_net(dev) == netns->net &&
+	    (pd_is_machine(netns->set) ||
+	     pd_sources_on(netns->set, dev, PD_DIR_IN | PD_DIR_OUT)))
+		pd_readings_add(&netns->readings, dev);
 	return err;
 }
 
@@ -145,6 +150,7 @@ static int netns_create(struct pd_tap_set *set, u32 source)
 	netns->opened = netns->unfiltered;
 	netns->opened.covers.tunnels = false;
 	netns->opened.control = true;
+	pd_readings_init(&netns->readings, &set->counters, netns->net, source);
 	list_add_tail_rcu(&netns->list, &pd_namespaces);
 	return pd_netns_hooks_attach(netns);
 }
@@ -158,6 +164,7 @@ static void netns_destroy(struct pd_netns *netns)
 			tap_destroy(tap);
 	}
 	pd_netns_hooks_detach(netns);
+	pd_readings_uninit(&netns->readings);
 	pd_drops_put();
 	list_del_rcu(&netns->list);
 	kfree_rcu(netns, rcu);
@@ -173,7 +180,7 @@ static int refuse(struct pd_refusal *why, int err, const char *name)
 	if (err != -ENOMEM && pd_nfqueue_possible())
 		return pd_refuse(
 			why, err,
-			"cannot tap %s (error %d) without harm to NFQUEUE; that needs a kernel with KPROBES and TRACEPOINTS, or nfnetlink_queue unloaded",
+			"cannot tap %s (error %d) without harm to NFQUEUE; that needs a kernel with KPROBES, TRACEPOINTS and ftrace_enabled, or nfnetlink_queue unloaded",
 			name, -err);
 	if (err == -EOPNOTSUPP)
 		return pd_refuse(
@@ -281,8 +288,9 @@ static void device_goes(struct net_device *dev)
 		tap_destroy(tap);
 	}
 
-	/* The loopback device goes only with its namespace. */
 	list_for_each_entry_safe(netns, next, &pd_namespaces, list) {
+		pd_readings_del(&netns->readings, dev);
+		/* The loopback device goes only with its namespace. */
 		if (dev != netns->net->loopback_dev)
 			continue;
 		pd_for_each_source(s, BIT(netns->set->engine->sources) - 1) {
@@ -355,16 +363,27 @@ static struct notifier_block device_notifier = {
 
 int __init pd_taps_init(void)
 {
-	int err = pd_nfqueue_init(pd_taps_leave_netfilter);
+	int err = pd_firewall_init();
 
 	if (err)
 		return err;
 	pd_reasons_init();
+	err = pd_calls_init();
+	if (err)
+		goto err_firewall;
+	err = pd_nfqueue_init(pd_taps_leave_netfilter);
+	if (err)
+		goto err_calls;
 	err = register_netdevice_notifier(&device_notifier);
-	if (err) {
-		pd_devices_uninit();
-		pd_nfqueue_uninit();
-	}
+	if (!err)
+		return 0;
+
+	pd_devices_uninit();
+	pd_nfqueue_uninit();
+err_calls:
+	pd_calls_uninit();
+err_firewall:
+	pd_firewall_uninit();
 	return err;
 }
 
@@ -373,4 +392,6 @@ void pd_taps_uninit(void)
 	unregister_netdevice_notifier(&device_notifier);
 	pd_devices_uninit();
 	pd_nfqueue_uninit();
+	pd_calls_uninit();
+	pd_firewall_uninit();
 }

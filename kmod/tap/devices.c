@@ -20,7 +20,8 @@ struct known_device {
 	const struct net *net;
 	u32 ifindex;
 	char name[IFNAMSIZ];
-	atomic64_t emptied; /* when its qdiscs were last seen empty */
+	atomic64_t emptied; /* when its qdiscs were last taken to be empty */
+	atomic64_t drained; /* when they were first seen so; S64_MAX if not */
 	struct list_head gone;
 	unsigned long went;
 	struct rcu_head rcu;
@@ -124,13 +125,14 @@ static bool holds_packets(const struct net_device *dev)
 		const struct Qdisc *qdisc =
 			rcu_dereference(netdev_get_tx_queue(dev, i)->qdisc);
 
+		/* A wrong length only makes a packet wait one look more or less. */
 		if (qdisc && data_race(qdisc_qlen_sum(qdisc)) > 0)
 			return true;
 	}
 	return false;
 }
 
-u64 pd_devices_queued_since(const struct net *net, u64 now)
+u64 pd_devices_queued_since(const struct net *net, u64 now, u64 settled)
 {
 	struct known_device *known;
 	u64 since = U64_MAX;
@@ -141,6 +143,10 @@ u64 pd_devices_queued_since(const struct net *net, u64 now)
 		if (net && known->net != net)
 			continue;
 		if (holds_packets(known->dev))
+			atomic64_set(&known->drained, S64_MAX);
+		else if (atomic64_read(&known->drained) == S64_MAX)
+			atomic64_set(&known->drained, now);
+		if (atomic64_read(&known->drained) > settled)
 			since = min_t(u64, since,
 				      atomic64_read(&known->emptied));
 		else

@@ -27,9 +27,10 @@ void pd_device_name(const struct net *net, u32 ifindex,
 		    char name[PD_IFNAME_SIZE]);
 
 /*
- * Since when some qdisc has held packets whenever this looked, or U64_MAX. @net
- * is only compared, and NULL stands for all.
+ * Since when some qdisc has held packets whenever this looked, or U64_MAX. One
+ * that has drained since @settled still counts, as the workers have yet to see what
+ * left it. @net is only compared, and NULL stands for all.
  */
-u64 pd_devices_queued_since(const struct net *net, u64 now);
+u64 pd_devices_queued_since(const struct net *net, u64 now, u64 settled);
 
 #endif

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/netdevice.h>
 #include <net/dst_metadata.h>
+#include <net/inet_connection_sock.h>
 #include <trace/events/skb.h>
 
 #include "compat/kernel.h"
@@ -39,12 +40,14 @@ void pd_drops_delivering(const struct sk_buff *skb, const struct net *net)
 	this_cpu_write(last_delivery.print, print_of(skb));
 }
 
-/* Only a firewall's drop is sure to come while the route is still valid. */
+/* Only these drops are sure to come while the route is still valid. */
 static const struct net_device *routed_to(const struct sk_buff *skb, u32 reason)
 {
 	const struct net_device *dev;
 
-	if (reason != SKB_DROP_REASON_NETFILTER_DROP || !skb_valid_dst(skb))
+	if ((reason != SKB_DROP_REASON_NETFILTER_DROP &&
+	     reason != SKB_DROP_REASON_PKT_TOO_BIG) ||
+	    !skb_valid_dst(skb))
 		return NULL;
 	dev = READ_ONCE(skb_dst(skb)->dev);
 	return pd_device_exists(dev) ? dev : NULL;
@@ -56,6 +59,7 @@ static void locate(struct pd_drop *drop)
 	const struct sk_buff *skb = drop->skb;
 	const struct net_device *out = routed_to(skb, drop->reason);
 
+	drop->routed_to = out;
 	if (pd_device_exists(skb->dev)) {
 		drop->dev = skb->dev;
 		if (!out && skb->dev->ifindex != skb->skb_iif)
@@ -88,8 +92,15 @@ static void dropped(const struct sk_buff *skb, void *location, u32 reason)
 	 */
 	if (!skb->skb_iif && skb_network_offset(skb) < 0)
 		return;
-	drop.reason = pd_drop_reason(skb, reason);
 	rcu_read_lock();
+	preempt_disable();
+	/* Older bridges give no reason for what their firewall drops. */
+	if (reason == SKB_DROP_REASON_NETFILTER_DROP ||
+	    reason == SKB_DROP_REASON_NOT_SPECIFIED)
+		drop.blame = pd_firewall_blame(
+			skb, reason == SKB_DROP_REASON_NETFILTER_DROP);
+	drop.reason = drop.blame ? SKB_DROP_REASON_NETFILTER_DROP :
+				   pd_drop_reason(skb, reason);
 	pd_egress_dropped(skb);
 	if (drop.reason == SKB_DROP_REASON_CPU_BACKLOG) {
 		pd_for_each_tap(tap, skb->dev)
@@ -98,7 +109,43 @@ static void dropped(const struct sk_buff *skb, void *location, u32 reason)
 	locate(&drop);
 	pd_for_each_netns(netns, drop.net)
 		pd_fate_dropped(netns, &drop);
+	preempt_enable();
 	rcu_read_unlock();
+}
+
+static void turned_away(const struct sock *listener, const struct sk_buff *skb,
+			unsigned long location)
+{
+	struct pd_drop drop = { .skb = skb,
+				.net = sock_net(listener),
+				.full = sk_acceptq_is_full(listener) ?
+						listener :
+						NULL,
+				.location = (void *)location,
+				.reason = PD_REASON_LISTEN_OVERFLOW };
+	const struct pd_netns *netns;
+
+	rcu_read_lock();
+	pd_for_each_netns(netns, drop.net)
+		pd_fate_dropped(netns, &drop);
+	rcu_read_unlock();
+}
+
+/* These two repeat the tests that TCP is about to make. */
+void pd_drops_syn(const struct sock *listener, const struct sk_buff *skb,
+		  unsigned long location)
+{
+	if (sk_acceptq_is_full(listener) ||
+	    (inet_csk_reqsk_queue_is_full(listener) &&
+	     !READ_ONCE(sock_net(listener)->ipv4.sysctl_tcp_syncookies)))
+		turned_away(listener, skb, location);
+}
+
+void pd_drops_handshake(const struct sock *listener, const struct sk_buff *skb,
+			u16 type, unsigned long location)
+{
+	if (skb->protocol == htons(type) && sk_acceptq_is_full(listener))
+		turned_away(listener, skb, location);
 }
 
 static void probe_drop(void *unused, struct sk_buff *skb, void *location,

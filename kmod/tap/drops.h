@@ -12,4 +12,10 @@ void pd_drops_put(void);
 /* This CPU is about to deliver @skb in @net, which will then leave no sign of it. */
 void pd_drops_delivering(const struct sk_buff *skb, const struct net *net);
 
+/* @listener is about to take a SYN, or the ACK that ends a handshake of @type. */
+void pd_drops_syn(const struct sock *listener, const struct sk_buff *skb,
+		  unsigned long location);
+void pd_drops_handshake(const struct sock *listener, const struct sk_buff *skb,
+			u16 type, unsigned long location);
+
 #endif

@@ -8,6 +8,7 @@
  * since what tc redirects skips the hook. The hook itself takes what bypasses the
  * qdisc. Where NFQUEUE forbids hooks, a kprobe does that.
  */
+#include <linux/if_macvlan.h>
 #include <net/dst.h>
 #include <net/sock.h>
 #include <trace/events/skb.h>
@@ -152,6 +153,62 @@ static void on_xmit(void *unused, struct sk_buff *skb, int rc,
 		pd_queue_abandon(queue);
 	}
 	pd_queue_unlock();
+}
+
+/* Under PREEMPT_RT another task's may come between these two calls. */
+struct redirection {
+	const struct sk_buff *skb;
+	const struct task_struct *task;
+};
+
+static DEFINE_PER_CPU(struct redirection, redirection);
+
+void pd_egress_redirecting(const struct sk_buff *skb)
+{
+	*get_cpu_ptr(&redirection) = (struct redirection){ skb, current };
+	put_cpu_ptr(&redirection);
+}
+
+/* @skb leaves by @tap's device, whose driver will not see it. */
+static void take_unsent(const struct pd_tap *tap, const struct sk_buff *skb)
+{
+	struct pd_frame frame;
+
+	if (tap->reversed || !(tap->directions & PD_DIR_OUT) ||
+	    !pd_skb_in_stack(skb, pd_dev_is_ethernet(skb->dev), &frame))
+		return;
+	pd_way_out(tap, skb, &frame);
+	if (tap->source == PD_DETOUR)
+		pd_queue_take(pd_way_detours(tap->netns), &frame, PD_REC_FATE);
+	else
+		pd_queue_take(this_cpu_ptr(tap->queues), &frame, 0);
+}
+
+void pd_egress_redirected(const struct net_device *dev)
+{
+	struct redirection *now = get_cpu_ptr(&redirection);
+	const struct pd_tap *tap;
+
+	pd_for_each_tap(tap, dev) {
+		if (now->task == current)
+			take_unsent(tap, now->skb);
+	}
+	now->task = NULL;
+	put_cpu_ptr(&redirection);
+}
+
+void pd_egress_looped(const struct net_device *dev, const struct sk_buff *skb)
+{
+	const struct pd_tap *tap;
+
+	if (!netif_is_macvlan_port(dev) || !skb->dev ||
+	    !netif_is_macvlan(skb->dev) ||
+	    macvlan_dev_real_dev(skb->dev) != dev)
+		return;
+	pd_for_each_tap(tap, dev) {
+		if (pd_is_machine(tap->set))
+			take_unsent(tap, skb);
+	}
 }
 
 /* Once a tunnel has routed the outer packet, a drop is beyond its tap. */

@@ -5,7 +5,6 @@
 
 #include "fate.h"
 #include "ingress.h"
-#include "reason.h"
 #include "skb.h"
 #include "way.h"
 
@@ -31,7 +30,7 @@ static bool parse(const struct pd_netns *netns, const struct sk_buff *skb,
 
 /* Drops come in any context, hence the interrupts and the clock. */
 static void publish(const struct pd_netns *netns, const struct sk_buff *skb,
-		    struct event *ev)
+		    struct event *ev, const struct sock *full)
 {
 	const struct nf_conntrack_tuple *tuple = pd_arrival_tuple(skb);
 	const struct pd_engine *engine = netns->set->engine;
@@ -51,6 +50,10 @@ static void publish(const struct pd_netns *netns, const struct sk_buff *skb,
 	ev->rec.time = ktime_get_mono_fast_ns();
 	queue = this_cpu_ptr(engine->queues[engine->sources + PD_QUEUE_ENDS]);
 	pd_queue_stage_fates(queue, &ev->pkt, &ev->rec);
+	/* As late as can be, since another CPU may accept() at any time. */
+	if (full && !sk_acceptq_is_full(full))
+		pd_ring_abandon(&queue->ring, queue->ring.head,
+				queue->ring.staged);
 	pd_queue_publish(queue, queue->ring.staged);
 	local_irq_restore(irqs);
 }
@@ -78,12 +81,12 @@ void pd_fate_delivered(const struct pd_netns *netns, const struct sk_buff *skb)
 
 	if (!may_be_tapped(netns, skb, skb->dev) || !parse(netns, skb, &ev))
 		return;
-	pd_record_make_fate(&ev.rec, PD_REC_LOCAL, PD_CAUSE_UNKNOWN, 0);
+	pd_record_make_fate(&ev.rec, PD_REC_LOCAL, (struct pd_cause){});
 
 	/* It has arrived, unless it is for others too or holds one that goes on. */
 	if (skb->pkt_type == PACKET_HOST && !(ev.pkt.traits & PD_TRAIT_TUNNEL))
 		ev.rec.excuses = U8_MAX;
-	publish(netns, skb, &ev);
+	publish(netns, skb, &ev, NULL);
 }
 
 /* A probe discards every frame from a mirror port, lost downstream or not. */
@@ -164,6 +167,33 @@ static void open_tunnel(const struct pd_netns *netns, struct event *ev)
 	ev->rec.flags |= filtered;
 }
 
+static struct pd_cause cause_of(const struct pd_netns *netns,
+				const struct pd_drop *drop,
+				const struct pd_flow *flow, u16 flags)
+{
+	struct pd_site_facts facts = {
+		.cause = { .location = (unsigned long)drop->location,
+			   .kind = PD_KIND_ELSEWHERE,
+			   .reason = PD_CAUSE_KERNEL + drop->reason },
+		.net = netns->net,
+		.dev = drop->dev ?: drop->routed_to,
+		.flow = flow,
+		.blame = drop->blame,
+		.source = netns->source,
+	};
+
+	if (flags & PD_REC_HARMLESS)
+		return facts.cause;
+	facts.cause.kind = pd_drop_kind(drop);
+	if (facts.cause.kind == PD_KIND_MTU && drop->routed_to)
+		facts.dev = drop->routed_to;
+	if (!facts.dev)
+		facts.dev =
+			dev_get_by_index_rcu(netns->net, drop->skb->skb_iif);
+	facts.cause.site = pd_site_number(&netns->set->sites, &facts);
+	return facts.cause;
+}
+
 void pd_fate_dropped(const struct pd_netns *netns, const struct pd_drop *drop)
 {
 	const struct pd_tap_set *set = netns->set;
@@ -208,11 +238,11 @@ void pd_fate_dropped(const struct pd_netns *netns, const struct pd_drop *drop)
 		return;
 	if (pd_is_machine(set))
 		open_tunnel(netns, &ev);
-	pd_record_make_fate(&ev.rec, flags, PD_CAUSE_KERNEL + drop->reason,
-			    (unsigned long)drop->location);
+	pd_record_make_fate(&ev.rec, flags,
+			    cause_of(netns, drop, &ev.rec.flow, flags));
 	ev.rec.ahead = ahead;
 	ev.rec.transit.out = drop->out;
 	if (pd_is_machine(set))
 		stand_in(netns, drop, class, &ev.rec);
-	publish(netns, skb, &ev);
+	publish(netns, skb, &ev, drop->full);
 }

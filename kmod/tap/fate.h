@@ -3,16 +3,8 @@
 #ifndef _PD_TAP_FATE_H
 #define _PD_TAP_FATE_H
 
+#include "reason.h"
 #include "tap.h"
-
-struct pd_drop {
-	const struct sk_buff *skb;
-	const struct net *net; /* only to be compared */
-	const struct net_device *dev; /* or NULL */
-	void *location;
-	u32 reason;
-	u32 out; /* the ifindex that it was going out by, or 0 */
-};
 
 /* From any context, in an RCU read-side section. */
 void pd_fate_dropped(const struct pd_netns *netns, const struct pd_drop *drop);

@@ -3,6 +3,13 @@
 
 #include "probe.h"
 
+static bool ftrace_off;
+
+void pd_probes_set_ftrace_off(bool off)
+{
+	WRITE_ONCE(ftrace_off, off);
+}
+
 static void match_tracepoint(struct tracepoint *point, void *data)
 {
 	struct pd_probe *probe = data;
@@ -14,7 +21,9 @@ static void match_tracepoint(struct tracepoint *point, void *data)
 static int probe_register(struct pd_probe *probe)
 {
 	if (probe->on_call) {
-		if (!IS_ENABLED(CONFIG_HAVE_FUNCTION_ARG_ACCESS_API))
+		if (!IS_ENABLED(CONFIG_HAVE_FUNCTION_ARG_ACCESS_API) ||
+		    (IS_ENABLED(CONFIG_KPROBES_ON_FTRACE) &&
+		     READ_ONCE(ftrace_off)))
 			return -EOPNOTSUPP;
 		probe->kprobe = (struct kprobe){
 			.symbol_name = probe->name,

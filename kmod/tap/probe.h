@@ -22,6 +22,12 @@ struct pd_probe {
 int pd_probe_get(struct pd_probe *probe);
 void pd_probe_put(struct pd_probe *probe);
 
+/*
+ * With kernel.ftrace_enabled=0 a kprobe on a function's entry would never run, and
+ * would leave ftrace in a state that it later warns of. So then none is made.
+ */
+void pd_probes_set_ftrace_off(bool off);
+
 /* How often a kprobe did not run, because it interrupted another. */
 static inline unsigned long pd_probe_missed(const struct pd_probe *probe)
 {

@@ -149,7 +149,9 @@ static void poll_qdiscs(struct pd_tap_set *set, u64 now)
 	    pd_set_waiting_until(packets) < pd_set_settled(packets))
 		return;
 	set->polled = now;
-	pd_set_queued_since(packets, pd_devices_queued_since(net, now));
+	pd_set_queued_since(packets,
+			    pd_devices_queued_since(net, now,
+						    pd_set_settled(packets)));
 }
 
 /* Nothing announces a tc qdisc or program, so this has to look. */
@@ -179,9 +181,12 @@ bool pd_taps_recheck(struct pd_tap_set *set)
 
 void pd_taps_survey(struct pd_tap_set *set)
 {
+	struct pd_netns *netns;
 	struct pd_tap *tap;
 
 	mend(set);
+	for_each_netns_of(netns, set)
+		pd_readings_take(&netns->readings);
 	list_for_each_entry(tap, &set->taps, list) {
 		if (tap->source != PD_DETOUR)
 			pd_caveats_survey(tap);

@@ -12,7 +12,7 @@
  */
 bool pd_taps_recheck(struct pd_tap_set *set);
 
-/* The rest need RTNL. This mends the taps, and looks for their caveats. */
+/* The rest need RTNL. This mends the taps, and reads caveats and counters. */
 void pd_taps_survey(struct pd_tap_set *set);
 
 /* Every tap gives up its netfilter hooks. */

@@ -24,6 +24,8 @@ struct pd_request {
 	const struct sock_filter *filter;
 	u32 filter_len;
 	const char *filter_text; /* or NULL; copied, like the filter */
+	const void *baseline; /* or NULL; copied too */
+	u32 baseline_len;
 	u32 sources;
 	struct pd_source_request source[PD_MAX_SOURCES];
 	bool machine; /* see pd_request_expand() */

@@ -10,10 +10,11 @@
 #include <linux/netfilter.h>
 #include <linux/rtnetlink.h>
 
-#include "core/account/status.h"
+#include "counters.h"
 #include "engine/engine.h"
 #include "flowtable.h"
 #include "request.h"
+#include "site.h"
 
 #define PD_TAP_BITS 12
 
@@ -48,6 +49,9 @@ struct pd_tap_set {
 	/* Their namespaces are only compared, and may be gone. */
 	struct pd_source_request source[PD_MAX_SOURCES];
 	u16 globs[PD_MAX_SOURCES]; /* masks of the members that are */
+
+	struct pd_counters counters;
+	struct pd_sites sites; /* filled by the packet path */
 };
 
 #define PD_FAMILIES (1 + IS_ENABLED(CONFIG_IPV6))
@@ -62,6 +66,7 @@ struct pd_netns {
 	u8 source; /* one of those in it */
 	u8 attached; /* mask of those in it, or at the far end of one of its veths */
 	bool stacked; /* a tapped interface has another above it */
+	struct pd_readings readings;
 
 	/* For netns_hooks.c. */
 	bool hooked;
@@ -107,7 +112,7 @@ struct pd_tap {
 	struct rcu_head rcu;
 
 	/* The interface's counters before it was tapped. */
-	u64 rx_missed, tx_dropped, tx_errors;
+	u64 rx_missed, tx_dropped, tx_errors, core_tx_dropped;
 
 	/* Drops that the packet path has heard of. */
 	atomic_long_t refused ____cacheline_aligned_in_smp;

@@ -55,6 +55,15 @@ definitions:
     type: enum
     doc: The header that packet bytes start with.
     entries: [ether, none]
+  - name: kind
+    type: enum
+    entries: [unknown, duplicate, elsewhere, other, rule, policy,
+      conntrack-full, nat-exhausted, no-backend, no-route, blackhole, rp-filter,
+      ttl, mtu, neighbour, link-down, qdisc, tc, xfrm, no-peer, no-socket,
+      socket-buffer, listen-overflow, checksum, bridge]
+  - name: max-baseline
+    type: const
+    value: 16384
 
 attribute-sets:
   - name: pktdiff
@@ -159,6 +168,15 @@ attribute-sets:
         nested-attributes: detour
         multi-attr: true
         doc: The interfaces of no source that those used.
+      - name: kernel-counter
+        type: nest
+        nested-attributes: kernel-counter
+        multi-attr: true
+      - name: baseline
+        type: binary
+        doc: |
+          Any bytes, up to max-baseline, which each report gives back. The CLI
+          keeps there the counters that iptables-legacy had at the start.
 
   - name: option
     attributes:
@@ -259,6 +277,9 @@ attribute-sets:
       - name: reach
         type: nest
         nested-attributes: reach
+      - name: netns-inode
+        type: u32
+        doc: That of its network namespace, as stat() gives it.
 
   - name: counter
     attributes:
@@ -383,6 +404,9 @@ attribute-sets:
         type: u64
         enum: recognised
         doc: What was found on the path.
+      - name: names-rules
+        type: u64
+        doc: 1 if the kernel lets the rules that drop packets be named.
 
   - name: source-gauge
     attributes:
@@ -495,6 +519,32 @@ attribute-sets:
         doc: The kernel function that dropped the packets.
       - name: count
         type: u64
+      - name: kind
+        type: u32
+        enum: kind
+      - name: site
+        type: u32
+        doc: |
+          The same in each report of a monitor. It and the rest are absent for
+          what was not dropped, and once the monitor has no room for more.
+      - name: source
+        type: u32
+        doc: One in the namespace that dropped them.
+      - name: flow
+        type: nest
+        nested-attributes: flow
+        doc: That of the first packet.
+      - name: qdisc
+        type: string
+      - name: interface
+        type: string
+        doc: Absent if a rule has dropped packets of several.
+      - name: rule
+        type: nest
+        nested-attributes: rule
+      - name: replaced
+        type: flag
+        doc: Another rule may have taken the rule's handle since.
 
   - name: seen-by
     attributes:
@@ -559,6 +609,14 @@ attribute-sets:
       - name: elsewhere
         type: u32
         doc: The part of missing that it had no cause to reach.
+      - name: kind
+        type: u32
+        enum: kind
+      - name: interface
+        type: string
+      - name: rule
+        type: nest
+        nested-attributes: rule
 
   - name: loss-flow
     attributes:
@@ -630,6 +688,32 @@ attribute-sets:
       - name: count
         type: u64
 
+  - name: rule
+    attributes:
+      - name: family
+        type: u32
+        doc: An NFPROTO_ value.
+      - name: table
+        type: string
+      - name: chain
+        type: string
+      - name: table-handle
+        type: u64
+      - name: handle
+        type: u64
+        doc: Absent for a chain's policy.
+      - name: legacy
+        type: flag
+        doc: Of iptables-legacy. The chain is then the table's built-in one.
+
+  - name: kernel-counter
+    attributes:
+      - name: name
+        type: string
+      - name: rise
+        type: u64
+        doc: While the monitor was counting.
+
 operations:
   list:
     - name: start
@@ -638,7 +722,8 @@ operations:
       flags: [admin-perm]
       do:
         request:
-          attributes: [name, owned, options, source, filter, filter-text]
+          attributes: [name, owned, options, source, filter, filter-text,
+            baseline]
 
     - name: stop
       doc: Settle every verdict. The monitor stays readable.
@@ -676,7 +761,8 @@ operations:
     - name: report-get
       doc: |
         One snapshot in several messages. The first is as from get; the rest
-        hold histograms, changes, causes, seen-by and detours.
+        hold histograms, changes, causes, seen-by, detours, the kernel's counters
+        and the baseline.
       attribute-set: pktdiff
       flags: [admin-perm]
       dump:
@@ -685,7 +771,7 @@ operations:
         reply:
           attributes: [id, name, owned, state, options, source, filter-text,
             gauges, pair, rewrite, log-first, log-next, log-forgotten, cause,
-            seen-by, elsewhere, detour]
+            seen-by, elsewhere, detour, kernel-counter, baseline]
 
     - name: flow-get
       doc: The flows that have unmatched packets.

@@ -23,8 +23,8 @@ PD_CFLAGS := -std=gnu11 -pthread -fno-strict-aliasing -Wall -Wextra -Wshadow \
 # Some distributions keep terminfo within ncurses.
 TINFO = $(if $(filter /%,$(foreach kind,so a, \
 	$(shell $(CC) -print-file-name=libtinfo.$(kind) 2>/dev/null))),-ltinfo)
-LIBS = -Wl,--as-needed -lmnl -lpcap -ljansson -lncursesw $(TINFO) -lz -lzstd \
-	-llzma -lm
+LIBS = -Wl,--as-needed -lnftables -lnftnl -lmnl -lpcap -ljansson -lncursesw \
+	$(TINFO) -lz -lzstd -llzma -lm
 
 SANITIZE := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined \
 	-fno-sanitize-recover=all
@@ -77,13 +77,18 @@ static:
 	@scripts/setup.sh build
 	@$(MAKE) $(PARALLEL) build/pktdiff-static
 
+# Without a context from static.c's nft_ctx_new(), none of these is called.
+NFT_UNUSED := ctx_buffer_error ctx_buffer_output ctx_free \
+	ctx_get_output_buffer ctx_output_set_flags run_cmd_from_buffer
+
 # glibc warns of every name lookup in a static program; static.c sees to those.
 build/pktdiff-static: build/release/$(MAIN_SRC:.c=.o) \
 		build/release/userspace/static.o build/release/libpktdiff.a
 	$(call show,LD)
 	$(Q)mnl=$$(CC='$(CC)' scripts/libmnl.sh) && \
 		{ said=$$($(release_CC) $(LDFLAGS) -static -s -pthread -o $@ $^ \
-		$(LIBS:-lmnl="$$mnl") 2>&1) || ! echo "$$said" >&2; }
+		$(NFT_UNUSED:%=-Wl,--defsym=nft_%=abort) \
+		$(filter-out -lnftables,$(LIBS:-lmnl="$$mnl")) 2>&1) || ! echo "$$said" >&2; }
 
 build/asan/pktdiff: build/asan/$(MAIN_SRC:.c=.o) build/asan/libpktdiff.a
 	$(call show,LD)

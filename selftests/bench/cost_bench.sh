@@ -9,7 +9,7 @@
 # tasks is an instruction count. That misses cache misses and contention, which
 # the second guest, with two CPUs and a real clock, does feel.
 
-: "${ROWS:=small machine large aggregates spared untapped idle scaling rate}"
+: "${ROWS:=small machine rules large aggregates spared untapped idle scaling rate}"
 PACKETS=100000
 
 if [ -z "${PKTDIFF_GUEST:-}" ]; then
@@ -215,6 +215,57 @@ row_machine()
 	expect matched -ge $PACKETS lost = 0
 	ratio "the same, on a whole machine" "$(added)" "two tcpdump -s 128" \
 		"$theirs" 80
+}
+
+ftrace_is_off()
+{
+	echo 0 2>/dev/null >/proc/sys/kernel/ftrace_enabled
+}
+
+# firewall VERDICT: the last of 100 rules gives it to every packet.
+firewall()
+{
+	local i
+
+	{
+		echo "flush ruleset; table inet fw { chain forward {"
+		echo "type filter hook forward priority 0; policy drop;"
+		for ((i = 1; i < 100; i++)); do
+			echo "udp dport $((20000 + i)) drop"
+		done
+		echo "udp dport 9 $1; }; }"
+	} | nft -f -
+	# With no monitor, nothing is traced after a moment.
+	pause 5
+	measure generate
+	without=$spent
+}
+
+row_rules()
+{
+	local without plain theirs
+
+	firewall accept
+	poll ftrace_is_off
+	compared
+	plain=$(added "$without")
+	sysctl -qw kernel.ftrace_enabled=1
+	compared
+	ratio "accepted by the 100th rule" "$(added "$without")" \
+		"naming no rules" "$plain" 110
+
+	firewall drop
+	start_tcpdumps -s 128
+	measure generate
+	stop_tcpdumps $PACKETS || :
+	theirs=$(added "$without")
+	monitor in0 out0
+	measure_monitor generate
+	expect cause_details.0.count = $PACKETS cause_details.0.rule.handle = 101
+	ratio "dropped by the 100th rule" "$(added "$without")" \
+		"two tcpdump -s 128" "$theirs" 100
+	nft flush ruleset
+	measure_bare
 }
 
 row_large()

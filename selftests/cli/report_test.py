@@ -60,7 +60,8 @@ def test_json_has_the_same_figures():
     assert report["packets"][0] == {
         "seen_on": "A", "verdict": "unmatched", "flow": OUT[0].flow(),
         "time": "2025-03-01T14:00:00.010000000Z", "length": 109,
-        "missing_on": ["B"], "cause": "unknown", "frame": 16, "lost": True}
+        "missing_on": ["B"], "cause": "unknown", "frame": 16, "lost": True,
+        "kind": "unknown"}
 
 
 def test_every_json_key_is_documented():

@@ -68,7 +68,8 @@ def test_completion_has_every_command_and_option():
 
 def test_completion_of_values_and_operands():
     open("one.pcap", "w").close()
-    assert complete("watch", "--match", "") == {"auto", "packet", "nat", "frame"}
+    assert complete("watch", "--match", "") == {
+        "auto", "packet", "nat", "frame"}
     assert complete("watch", "--table", "") == set()
     assert complete("top", "m", "--of", "u") == {"unmatched"}
     assert complete("top", "-r", "o") == {"one.pcap"}

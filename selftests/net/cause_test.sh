@@ -190,8 +190,9 @@ blind_spots()
 	json show m
 	expect notes '!~' 'XDP|tc ingress'
 
-	with_xdp eth0 "$PKTDIFF" show m --json >out
-	load out
+	load_bpf xdp-pass
+	ip link set eth0 xdp pinned $BPF
+	json show m
 	expect notes '~' 'A has an XDP' notes '!~' 'tc ingress'
 
 	tc -batch - <<-END

@@ -340,6 +340,26 @@ new_interface()
 		"udp [${SERVER[6]}]:4000 > [2001:db8:2::2]:6000.out" = late
 }
 
+# As Cilium reaches a pod: the veth itself never sends the packet.
+redirected()
+{
+	router
+	load_bpf peer eth1
+	tc -batch - <<-END
+		qdisc add dev eth0 clsact
+		filter add dev eth0 ingress protocol ip bpf da pinned $BPF
+	END
+	at server rule ingress:eth0 came "udp dport 5001" drop
+	start_each machine "pair eth0 eth1" --
+	send udp client - "${SERVER[4]}"
+	stop machine
+	expect_lost 0
+	expect matched -ge "$(at server counter came)"
+	stop pair
+	expect_exact 0 0
+	expect matched = 100
+}
+
 # The parameter is about the first namespace, whose loopback is up.
 parameter()
 {
@@ -370,6 +390,7 @@ t "a bridge's floods" floods
 t "a stack of devices is one, named for the lowest" lowest_device
 t "another namespace" other_namespace
 t "an interface that comes and goes" new_interface
+t "a BPF program's redirection to a container" redirected
 t "with NFQUEUE: a busy server" with_nfqueue busy_server
 t "with NFQUEUE: sockets, firewall, qdisc, policer and WireGuard" \
 	with_nfqueue losses own sockets firewall policer wireguard

@@ -10,8 +10,8 @@
 # shellcheck source=selftests/net/lib/random.sh
 . "${0%/*}/lib/random.sh"
 
-# Between them these have every part, and every kind of fault.
-SEEDS=(1 2 3 4 5 6)
+# Each of these has found a false loss.
+SEEDS=(1 3 6 9 76 88)
 
 # A fault knows its victims by their size, which shows through any tunnel. It is
 # armed when the healthy traffic is over, and no victim is an aggregate.
@@ -23,6 +23,7 @@ plan_fault()
 {
 	local hooks=(prerouting forward postrouting) ins=${stack[1]} outs=${stack[2]}
 
+	path='' queue=''
 	pick path through through through to from ${guest:+guest}
 	pick protocol udp udp tcp ping
 	case $path/$role/$nat in
@@ -53,7 +54,7 @@ plan_fault()
 
 	# What goes by way of ifb misses the first hook in and the first hook out.
 	case $ingress/$fault/$place in
-	"ifb/nft-ingress/${ins%% *}") fault=tc-ingress ;;
+	"ifb/nft-ingress/${ins%% *}") fault="tc-ingress" ;;
 	"ifb/nft-egress/${outs##* }") fault=qdisc ;;
 	esac
 	# A flowtable may pass by all but the lowest devices.

@@ -21,10 +21,10 @@ static void automatic(struct trial *t, u64 seed, bool machine)
 	trial_start(t);
 }
 
-static struct pd_record *add(struct trial *t, struct recipe recipe, u32 source,
+static struct pd_record *add(struct trial *t, struct recipe what, u32 source,
 			     u64 time)
 {
-	struct crafted frame = craft_frame(&recipe);
+	struct crafted frame = craft_frame(&what);
 	struct pd_record rec = craft_record(&frame, &t->rules);
 	struct pd_record *added = trial_add(t, &rec, source, time);
 
@@ -32,12 +32,12 @@ static struct pd_record *add(struct trial *t, struct recipe recipe, u32 source,
 	return added;
 }
 
-static void add_fate(struct trial *t, struct recipe recipe, u64 time, u32 cause,
+static void add_fate(struct trial *t, struct recipe what, u64 time, u32 cause,
 		     u8 excuses)
 {
-	struct pd_record *rec = add(t, recipe, 0, time);
+	struct pd_record *rec = add(t, what, 0, time);
 
-	pd_record_make_fate(rec, 0, cause, 0);
+	pd_record_make_fate(rec, 0, (struct pd_cause){ .reason = cause });
 	rec->ahead = 0;
 	rec->packets = 0;
 	rec->excuses = excuses;
@@ -54,7 +54,7 @@ static struct recipe packet(u32 i)
 				.payload = 40 + i };
 }
 
-enum fate {
+enum ending {
 	SENT,
 	TRANSLATED,
 	LATE,
@@ -64,7 +64,7 @@ enum fate {
 	FATES
 };
 
-static void play(struct trial *t, enum fate fate, u32 i)
+static void play(struct trial *t, enum ending fate, u32 i)
 {
 	struct recipe recipe = packet(i);
 	u64 time = 10 * MS * i;
@@ -96,7 +96,7 @@ TEST(missing_is_lost_plus_elsewhere)
 
 		automatic(&t, seed, false);
 		for (u32 i = 0; i < PACKETS; i++) {
-			enum fate fate = trial_below(&t, fates);
+			enum ending fate = trial_below(&t, fates);
 
 			count[fate]++;
 			play(&t, fate, i);

@@ -354,8 +354,10 @@ TEST(notes_find_their_packets_in_either_order)
 		local = trial_packet(&t, 2, 0, 1000);
 		drop->packets = 0;
 		local->packets = 0;
-		pd_record_make_fate(drop, 0, PD_CAUSE_KERNEL + 5, 77);
-		pd_record_make_fate(local, PD_REC_LOCAL, 0, 0);
+		pd_record_make_fate(drop, 0,
+				    (struct pd_cause){ 77, 3, PD_KIND_TTL,
+						       PD_CAUSE_KERNEL + 5 });
+		pd_record_make_fate(local, PD_REC_LOCAL, (struct pd_cause){});
 		trial_run(&t, MS);
 		EXPECT_EQ(1, trial_count(&t, 0, PD_CNT_LOCAL));
 		ASSERT_EQ(1, trial_count(&t, 0, PD_CNT_UNMATCHED));
@@ -363,6 +365,8 @@ TEST(notes_find_their_packets_in_either_order)
 					trial_loss(&t, 0)->cause);
 		EXPECT_EQ(PD_CAUSE_KERNEL + 5, cause.reason);
 		EXPECT_EQ(77, cause.location);
+		EXPECT_EQ(3, cause.site);
+		EXPECT_EQ(1, t.tally->kinds[PD_KIND_TTL]);
 		trial_uninit(&t);
 	}
 }
@@ -383,7 +387,9 @@ TEST(a_cause_stays_with_the_copy_that_is_left)
 		trial_packet(&t, 0, 1, MS + 30000);
 		drop = trial_packet(&t, 0, 0, MS + 5000);
 		drop->packets = 0;
-		pd_record_make_fate(drop, 0, PD_CAUSE_KERNEL, 0);
+		pd_record_make_fate(
+			drop, 0,
+			(struct pd_cause){ .reason = PD_CAUSE_KERNEL });
 		trial_run(&t, 100000);
 		ASSERT_EQ(1, trial_sum(&t, PD_CNT_UNMATCHED));
 		EXPECT_EQ(PD_CAUSE_KERNEL, trial_loss(&t, 0)->cause)
@@ -412,7 +418,9 @@ TEST(a_dropped_copy_is_no_duplicate)
 		trial_packet(&t, 0, 1, 30 * MS + 500000);
 		drop = trial_packet(&t, 0, 0, 30 * MS + 205000);
 		drop->packets = 0;
-		pd_record_make_fate(drop, 0, PD_CAUSE_KERNEL, 0);
+		pd_record_make_fate(
+			drop, 0,
+			(struct pd_cause){ .reason = PD_CAUSE_KERNEL });
 		trial_run(&t, 300000);
 		ASSERT_EQ(1, trial_sum(&t, PD_CNT_UNMATCHED));
 		EXPECT_EQ(PD_CAUSE_KERNEL, trial_loss(&t, 0)->cause)

@@ -380,15 +380,15 @@ TEST_F(live, a_cause_adds_up_over_its_locations)
 	self->report = make(2, 5);
 	lose(self->report, 1, 6, 1);
 	for (int i = 0; i < 3; i++)
-		*APPEND(self->report->causes, self->report->num_causes) =
-			(struct report_cause){ "IP_INHDR",
-					       { 'f', i ? '1' : '2' },
-					       2 };
+		*APPEND(self->report->causes,
+			self->report->num_causes) = (struct report_cause){
+			"IP_INHDR", { 'f', i ? '1' : '2' }, 2, PD_KIND_TTL
+		};
 	report_finish(self->report);
-	EXPECT_HAS(draw(self, text_report),
-		   "4 IP_INHDR in f1: often an expired TTL");
+	EXPECT_HAS(draw(self, text_report), "4  an expired TTL (IP_INHDR)");
 	EXPECT_HAS(draw(self, json_report), "\"causes\": {\"IP_INHDR\": 6}");
 	EXPECT_HAS(draw(self, print_metrics), "cause=\"IP_INHDR\"} 6\n# HELP");
+	EXPECT_HAS(self->text, "kind=\"ttl\"} 6\n");
 }
 
 #define EXPECT_WORD(want, call)             \

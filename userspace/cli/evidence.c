@@ -4,7 +4,7 @@
 #include "cli/evidence.h"
 #include "live/loss.h"
 #include "pcap/writer.h"
-#include "report/format.h"
+#include "report/causes.h"
 
 int evidence_check(const struct report *report)
 {

@@ -4,6 +4,7 @@
 #include "cli/signals.h"
 #include "live/control.h"
 #include "live/events.h"
+#include "live/explain.h"
 #include "live/loss.h"
 #include "live/monitor.h"
 #include "pcap/writer.h"
@@ -34,6 +35,7 @@ int monitor_read(struct live *live, const char *name, bool list,
 
 	if (live_get(live, name, mon) || live_flows(live, mon->report))
 		return -1;
+	live_explain(live, mon);
 	if (!list)
 		return 0;
 	cursor.seq = mon->log_first;

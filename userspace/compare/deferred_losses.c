@@ -4,6 +4,7 @@
 #include "core/host.h"
 #include "core/match/coverage.h"
 #include "deferred_losses.h"
+#include "report/causes.h"
 #include "report/format.h"
 #include "report/report.h"
 

@@ -95,3 +95,28 @@ struct pd_count attr_count(const struct nlattr *nest)
 		.high = attr_u64(a.at[PKTDIFF_A_COUNT_HIGH]),
 	};
 }
+
+struct pd_rule attr_rule(const struct nlattr *nest)
+{
+	struct attrs a = attrs_in(nest);
+	struct pd_rule rule = {
+		.family = attr_u32(a.at[PKTDIFF_A_RULE_FAMILY]),
+		.table_handle = attr_u64(a.at[PKTDIFF_A_RULE_TABLE_HANDLE]),
+		.handle = attr_u64(a.at[PKTDIFF_A_RULE_HANDLE]),
+		.legacy = a.at[PKTDIFF_A_RULE_LEGACY],
+	};
+
+	attr_text(rule.table, sizeof(rule.table), a.at[PKTDIFF_A_RULE_TABLE]);
+	attr_text(rule.chain, sizeof(rule.chain), a.at[PKTDIFF_A_RULE_CHAIN]);
+	return rule;
+}
+
+enum pd_kind attr_kind(const struct nlattr *attr, const char *reason)
+{
+	if (attr && attr_u32(attr) < PD_NUM_KINDS)
+		return attr_u32(attr);
+	for (u32 kind = 0; kind < PD_KIND_OTHER; kind++)
+		if (!*reason || !strcmp(reason, pd_kind_name(kind)))
+			return kind;
+	return PD_KIND_OTHER;
+}

@@ -4,6 +4,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "host/legacy.h"
+#include "host/netns.h"
 #include "live/control.h"
 #include "live/source.h"
 
@@ -12,6 +14,7 @@ struct start {
 	int netns[PD_MAX_SOURCES]; /* descriptors, or -1 */
 	u32 sources;
 	struct pd_config config;
+	struct legacy_baseline baseline;
 	u16 refused; /* the option that the module did not know, or 0 */
 };
 
@@ -52,11 +55,12 @@ static void start_put_source(struct nlmsghdr *nlh, const char *label,
 
 /*
  * Defaults are left out, so that an older module takes all that it can do.
- * max-wait came with --match auto, so its refusal tells that both are lacking.
+ * max-wait came with --match auto and the baseline, so it is sent with those.
  */
 static const struct nlattr *start_put_options(struct nlmsghdr *nlh,
-					      const struct pd_config *config)
+					      const struct start *start)
 {
+	const struct pd_config *config = &start->config;
 	struct nlattr *nest = mnl_attr_nest_start(nlh, PKTDIFF_A_OPTIONS);
 
 #define PUT(member, NAME, flag, usual, ...) \
@@ -64,7 +68,8 @@ static const struct nlattr *start_put_options(struct nlmsghdr *nlh,
 		mnl_attr_put_u64(nlh, PKTDIFF_A_OPTION_##NAME, config->member);
 	PD_OPTIONS(PUT)
 #undef PUT
-	if (config->match == PD_MATCH_AUTO && !config->max_wait)
+	if ((config->match == PD_MATCH_AUTO || start->baseline.len) &&
+	    !config->max_wait)
 		mnl_attr_put_u64(nlh, PKTDIFF_A_OPTION_MAX_WAIT, 0);
 	mnl_attr_nest_end(nlh, nest);
 	return nest;
@@ -133,11 +138,16 @@ static int start_send(struct live *live, const struct live_request *request,
 		return err;
 	if (request->owned)
 		mnl_attr_put(nlh, PKTDIFF_A_OWNED, 0, "");
-	options = start_put_options(nlh, &start->config);
+	options = start_put_options(nlh, start);
 	for (u32 i = 0; i < start->sources; i++)
 		start_put_source(nlh, request->sources[i], &start->source[i],
 				 start->netns[i]);
 	start_put_filter(nlh, request);
+	if (start->baseline.len)
+		mnl_attr_put(nlh, PKTDIFF_A_BASELINE,
+			     start->baseline.len *
+				     sizeof(*start->baseline.rule),
+			     start->baseline.rule);
 
 	err = genl_exchange(live, NULL, NULL);
 	start->refused = start_refused(live, options);
@@ -154,6 +164,7 @@ static int start_negotiate(struct live *live,
 	if (start->refused == PKTDIFF_A_OPTION_MAX_WAIT &&
 	    request->num_sources > 1) {
 		start->config.max_wait = 0;
+		start->baseline.len = 0;
 		if (start->config.match == PD_MATCH_AUTO)
 			start->config.match = PD_MATCH_PACKET;
 		err = start_send(live, request, start);
@@ -176,6 +187,9 @@ int live_start(struct live *live, const struct live_request *request)
 			request->name, PD_NAME_SIZE - 1);
 	for (u32 i = 0; !err && i < request->num_sources; i++)
 		err = start_resolve(&start, request->sources[i]);
+	for (u32 i = 0; !err && i < start.sources; i++)
+		netns_run(start.netns[i], legacy_take_baseline,
+			  &start.baseline);
 	if (!err)
 		err = start_negotiate(live, request, &start);
 

@@ -59,6 +59,7 @@ static int deliver(const struct live_cursor *cursor, const struct nlattr *nest,
 {
 	struct attrs a = attrs_in(nest);
 	struct pd_snap *snap = parse_snap(&a);
+	struct pd_rule rule = attr_rule(a.at[PKTDIFF_A_PACKET_RULE]);
 	struct report_packet packet = {
 		.flow = attr_flow(a.at[PKTDIFF_A_PACKET_FLOW]),
 		.time = attr_u64(a.at[PKTDIFF_A_PACKET_TIME]),
@@ -69,6 +70,7 @@ static int deliver(const struct live_cursor *cursor, const struct nlattr *nest,
 		.last = a.at[PKTDIFF_A_PACKET_LAST],
 		.pending = pending,
 		.snap = snap,
+		.rule = rule.family ? &rule : NULL,
 	};
 	int err;
 
@@ -76,6 +78,9 @@ static int deliver(const struct live_cursor *cursor, const struct nlattr *nest,
 		  a.at[PKTDIFF_A_PACKET_CAUSE]);
 	attr_text(packet.location, sizeof(packet.location),
 		  a.at[PKTDIFF_A_PACKET_LOCATION]);
+	attr_text(packet.interface, sizeof(packet.interface),
+		  a.at[PKTDIFF_A_PACKET_INTERFACE]);
+	packet.kind = attr_kind(a.at[PKTDIFF_A_PACKET_KIND], packet.cause);
 	err = cursor->fn(cursor->ctx, &packet);
 	free(snap);
 	return err;

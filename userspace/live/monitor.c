@@ -39,6 +39,8 @@ static void parse_source(struct live_monitor *mon, u32 index,
 
 	report->source[index].name =
 		xstrdup(attr_string(source.at[PKTDIFF_A_SOURCE_LABEL]));
+	report->source[index].netns =
+		attr_u32(source.at[PKTDIFF_A_SOURCE_NETNS_INODE]);
 
 	a = attrs_in(source.at[PKTDIFF_A_SOURCE_COUNTERS]);
 #define GET(NAME, ...)                               \
@@ -183,11 +185,35 @@ static void parse_cause(struct report *report, const struct nlattr *nest)
 {
 	struct report_cause *cause = APPEND(report->causes, report->num_causes);
 	struct attrs a = attrs_in(nest);
+	u32 source = attr_u32(a.at[PKTDIFF_A_CAUSE_SOURCE]);
 
 	cause->count = attr_u64(a.at[PKTDIFF_A_CAUSE_COUNT]);
 	attr_text(cause->name, sizeof(cause->name), a.at[PKTDIFF_A_CAUSE_NAME]);
 	attr_text(cause->location, sizeof(cause->location),
 		  a.at[PKTDIFF_A_CAUSE_LOCATION]);
+	cause->kind = attr_kind(a.at[PKTDIFF_A_CAUSE_KIND], cause->name);
+	cause->site = attr_u32(a.at[PKTDIFF_A_CAUSE_SITE]);
+	if (!cause->site || source >= report->sources)
+		return;
+	cause->netns = report->source[source].netns;
+	cause->flow = attr_flow(a.at[PKTDIFF_A_CAUSE_FLOW]);
+	attr_text(cause->interface, sizeof(cause->interface),
+		  a.at[PKTDIFF_A_CAUSE_INTERFACE]);
+	attr_text(cause->qdisc, sizeof(cause->qdisc),
+		  a.at[PKTDIFF_A_CAUSE_QDISC]);
+	cause->rule.id = attr_rule(a.at[PKTDIFF_A_CAUSE_RULE]);
+	cause->rule.replaced = a.at[PKTDIFF_A_CAUSE_REPLACED];
+}
+
+static void parse_counter(struct report *report, const struct nlattr *nest)
+{
+	struct pd_kernel_counter *counter =
+		APPEND(report->counters, report->num_counters);
+	struct attrs a = attrs_in(nest);
+
+	attr_text(counter->name, sizeof(counter->name),
+		  a.at[PKTDIFF_A_KERNEL_COUNTER_NAME]);
+	counter->rise = attr_u64(a.at[PKTDIFF_A_KERNEL_COUNTER_RISE]);
 }
 
 static void parse_detour(struct report *report, const struct nlattr *nest)
@@ -222,6 +248,15 @@ static int monitor_parse(void *ctx, const struct nlmsghdr *nlh)
 			break;
 		case PKTDIFF_A_CAUSE:
 			parse_cause(mon->report, attr);
+			break;
+		case PKTDIFF_A_KERNEL_COUNTER:
+			parse_counter(mon->report, attr);
+			break;
+		case PKTDIFF_A_BASELINE:
+			mon->baseline.len =
+				attr_copy(mon->baseline.rule,
+					  sizeof(mon->baseline.rule), attr) /
+				sizeof(*mon->baseline.rule);
 			break;
 		case PKTDIFF_A_DETOUR:
 			parse_detour(mon->report, attr);

@@ -3,6 +3,7 @@
 #ifndef _PD_LIVE_MONITOR_H
 #define _PD_LIVE_MONITOR_H
 
+#include "host/legacy.h"
 #include "live/genl.h"
 #include "report/prometheus.h"
 
@@ -12,6 +13,7 @@ struct live_monitor {
 	u64 id;
 	bool owned;
 	struct pd_reach reach[PD_MAX_SOURCES]; /* of the sketches */
+	struct legacy_baseline baseline;
 
 	/* As in struct pd_loss_log: losses are numbered first, ..., next - 1. */
 	u64 log_first;

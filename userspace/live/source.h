@@ -27,7 +27,4 @@ int source_parse(struct source *source, const char *text,
 /* The source_exists_fn that asks the kernel. */
 bool netns_has_interface(const char *netns, const char *ifname);
 
-/* A descriptor for an `ip netns` name or a PID, or -1 with errno set. */
-int netns_open(const char *netns);
-
 #endif

@@ -43,34 +43,6 @@ void section_hops(struct page *page, const struct summary *summary)
 		 list);
 }
 
-void section_causes(struct page *page, const struct summary *summary)
-{
-	const struct report *report = summary->report;
-	const char *label = "causes";
-
-	/* Files never have more to say than this. */
-	if (!report->status &&
-	    summary_cause(report, "unknown") == summary->missing)
-		return;
-	for (size_t i = 0; i < report->num_causes; i++) {
-		const struct report_cause *cause = &report->causes[i];
-		const char *gloss = cause_gloss(cause->name, cause->location);
-		char *name, *location;
-
-		/* The headline has told of these. */
-		if (!strcmp(cause->name, pd_reason_name(PD_CAUSE_ELSEWHERE)))
-			continue;
-		name = escape_terminal(cause->name);
-		location = escape_terminal(cause->location);
-		page_wrap(page, label, "%llu %s%s%s%s%s", cause->count, name,
-			  *location ? " in " : "", location, gloss ? ": " : "",
-			  gloss ? gloss : "");
-		label = "";
-		free(location);
-		free(name);
-	}
-}
-
 static void put_histogram(struct page *page, const struct report *report,
 			  u32 from, u32 to)
 {

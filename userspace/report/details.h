@@ -8,7 +8,6 @@
 
 void section_hints(struct page *page, const struct summary *summary);
 void section_hops(struct page *page, const struct summary *summary);
-void section_causes(struct page *page, const struct summary *summary);
 void section_histograms(struct page *page, const struct summary *summary);
 void section_rewrites(struct page *page, const struct summary *summary);
 void section_translations(struct page *page, const struct summary *summary);

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <arpa/inet.h>
+#include <stdlib.h>
 
+#include "report/causes.h"
 #include "report/document.h"
 #include "report/format.h"
 #include "report/summary.h"
@@ -138,15 +140,10 @@ static json_t *port(const struct pd_flow *flow, __be16 number)
 	return json_integer(ntohs(number));
 }
 
-static json_t *interface(const char *name)
-{
-	return *name ? json_text(name) : json_null();
-}
-
 static void put_interfaces(json_t *object, const struct pd_interfaces *by)
 {
-	json_put(object, "in", interface(by->in));
-	json_put(object, "out", interface(by->out));
+	json_put_optional(object, "in", by->in);
+	json_put_optional(object, "out", by->out);
 }
 
 static void put_detours(json_t *array, const struct report *report)
@@ -196,6 +193,16 @@ static void put_flow(json_t *object, const struct report_flow *entry)
 		json_put(object, "unmatched_at_least", json_true());
 }
 
+static void put_rule(json_t *cause, const struct report_rule *rule)
+{
+	json_t *object = json_put_rule(cause, &rule->id);
+
+	json_put_optional(object, "comment", rule->comment);
+	json_put_optional(object, "text", rule->text);
+	if (rule->inferred)
+		json_put(object, "inferred", json_true());
+}
+
 static void put_causes(json_t *document, const struct report *report)
 {
 	json_t *totals = json_put_object(document, "causes");
@@ -203,7 +210,6 @@ static void put_causes(json_t *document, const struct report *report)
 
 	for (size_t i = 0; i < report->num_causes; i++) {
 		const struct report_cause *cause = &report->causes[i];
-		const char *gloss = cause_gloss(cause->name, cause->location);
 		json_t *object = json_push_object(details);
 
 		json_put_text(object, "cause", cause->name);
@@ -214,9 +220,37 @@ static void put_causes(json_t *document, const struct report *report)
 		json_put_u64(object, "count", cause->count);
 		if (cause->location[0])
 			json_put_text(object, "location", cause->location);
-		if (gloss)
-			json_put_text(object, "meaning", gloss);
+		json_put_text(object, "meaning", cause_gloss(cause));
+		json_put_text(object, "kind", pd_kind_name(cause->kind));
+		json_put_optional(object, "interface", cause->interface);
+		if (cause->kind == PD_KIND_RULE ||
+		    cause->kind == PD_KIND_POLICY)
+			put_rule(object, &cause->rule);
+		if (cause->advice[0])
+			json_put_text(object, "advice", cause->advice);
 	}
+}
+
+/* A key, too, must be valid UTF-8. */
+static void put_named(json_t *object, const char *name, json_t *value)
+{
+	char *key = escape_utf8(name);
+
+	json_put(object, key, value);
+	free(key);
+}
+
+static void put_host(json_t *document, const struct report *report)
+{
+	json_t *object = json_put_object(document, "counters");
+
+	for (size_t i = 0; i < report->num_counters; i++)
+		put_named(object, report->counters[i].name,
+			  json_integer((json_int_t)report->counters[i].rise));
+	object = json_put_object(document, "containers");
+	for (size_t i = 0; i < report->num_containers; i++)
+		put_named(object, report->containers[i].interface,
+			  json_text(report->containers[i].name));
 }
 
 static void put_changes(json_t *array, const struct field *field,
@@ -276,6 +310,7 @@ void json_report(FILE *out, const struct report *report)
 	for (size_t i = 0; i < report->num_flows; i++)
 		put_flow(json_push_object(array), &report->flows[i]);
 	put_causes(document, report);
+	put_host(document, report);
 	put_detours(json_put_array(document, "detours"), report);
 	put_recognised(json_put_array(document, "recognised"), report->status);
 	put_rewrites(document, report->tally);

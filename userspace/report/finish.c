@@ -99,6 +99,27 @@ static void note_macs(struct report *report, const struct summary *summary)
 			count, plural(count));
 }
 
+static void note_unnamed_rules(struct report *report)
+{
+	u64 count = 0;
+
+	for (size_t i = 0; i < report->num_causes; i++) {
+		const struct report_cause *cause = &report->causes[i];
+
+		if (!cause->rule.id.family && (cause->kind == PD_KIND_RULE ||
+					       cause->kind == PD_KIND_POLICY))
+			count += cause->count;
+	}
+	if (!count || !report->status)
+		return;
+	report_note(
+		report, "%llu firewall drop%s not attributed to a rule: %s.",
+		count, count == 1 ? " was" : "s were",
+		report->status->names_rules ?
+			"the rule could not be followed, or the monitor has no room for more" :
+			"that needs a kernel with DYNAMIC_FTRACE and KPROBES, and kernel.ftrace_enabled=1");
+}
+
 static void add_remarks(struct report *report, const struct summary *summary)
 {
 	u64 malformed = summary->sum[PD_CNT_MALFORMED];
@@ -111,6 +132,7 @@ static void add_remarks(struct report *report, const struct summary *summary)
 			report,
 			"Too many flows lost packets to count each exactly; the totals are exact.");
 	note_macs(report, summary);
+	note_unnamed_rules(report);
 	if (malformed)
 		report_note(
 			report,

@@ -51,14 +51,6 @@ struct spark spark_line(const u64 *values, size_t count);
 /* A horizontal bar that is @width columns long when @value is @most. */
 struct spark spark_bar(u64 value, u64 most, size_t width);
 
-/* A cause in plain words, or NULL. @location may be "". */
-const char *cause_gloss(const char *name, const char *location);
-
-struct report_packet;
-
-/* The verdict and the cause, for a pcapng comment. Free it. */
-char *format_comment(const struct report_packet *packet);
-
 /*
  * Copies, to be freed, with \xNN for each byte that is not valid UTF-8, or for
  * each that a terminal in this locale would not show as itself.

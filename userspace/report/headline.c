@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "report/causes.h"
 #include "report/format.h"
 #include "report/headline.h"
 
@@ -50,13 +51,15 @@ static void verdict_elsewhere(struct page *page, const struct summary *summary)
 	     i++) {
 		const struct pd_detour *detour = &report->detours[i];
 		bool in = detour->by.in[0];
-		char *name =
-			escape_terminal(in ? detour->by.in : detour->by.out);
+		char *raw = format_interface(report, in ? detour->by.in :
+							  detour->by.out);
+		char *name = escape_terminal(raw);
 
 		list_add(&list, ", ", "%llu" NBSP "%s by" NBSP "%s",
 			 detour->count, in ? "came in" : "left", name);
 		rest -= min(rest, detour->count);
 		free(name);
+		free(raw);
 	}
 	if (rest)
 		list_add(&list, ", ", "%llu" NBSP "%s", rest,

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdlib.h>
 
+#include "report/causes.h"
 #include "report/format.h"
 #include "report/json.h"
 
@@ -58,6 +59,27 @@ void json_put_label(json_t *object, const char *key, u32 source)
 	json_put_text(object, key, format_labels(BIT(source)).s);
 }
 
+void json_put_optional(json_t *object, const char *key, const char *text)
+{
+	json_put(object, key, *text ? json_text(text) : json_null());
+}
+
+json_t *json_put_rule(json_t *parent, const struct pd_rule *rule)
+{
+	json_t *object = json_put_object(parent, "rule");
+
+	json_put_optional(object, "family",
+			  rule->family ? rule_family(rule) : "");
+	json_put_optional(object, "table", rule->table);
+	json_put_optional(object, "chain", rule->chain);
+	json_put(object, "handle",
+		 rule->handle ? json_integer((json_int_t)rule->handle) :
+				json_null());
+	if (rule->legacy)
+		json_put(object, "legacy", json_true());
+	return object;
+}
+
 json_t *json_packet(const struct report_packet *packet)
 {
 	json_t *object = json_object(), *missing;
@@ -78,6 +100,12 @@ json_t *json_packet(const struct report_packet *packet)
 		      packet->cause[0] ? packet->cause : "unknown");
 	if (packet->location[0])
 		json_put_text(object, "location", packet->location);
+	if (!packet->pending)
+		json_put_text(object, "kind", pd_kind_name(packet->kind));
+	if (packet->interface[0])
+		json_put_text(object, "interface", packet->interface);
+	if (packet->rule)
+		json_put_rule(object, packet->rule);
 	if (packet->frame)
 		json_put_u64(object, "frame", packet->frame);
 	return object;

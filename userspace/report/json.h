@@ -31,6 +31,12 @@ void json_put_label(json_t *object, const char *key, u32 source);
 
 /* Any bytes, as a valid string. */
 json_t *json_text(const char *text);
+/* "" becomes null. */
+void json_put_optional(json_t *object, const char *key, const char *text);
+
+/* As "rule". Returns it, for what only a report knows. */
+json_t *json_put_rule(json_t *parent, const struct pd_rule *rule);
+
 json_t *json_packet(const struct report_packet *packet);
 
 #endif

@@ -161,6 +161,23 @@ static void cause_samples(const struct family *family)
 	}
 }
 
+static void kind_samples(const struct family *family)
+{
+	for (u32 kind = 0; kind < PD_NUM_KINDS; kind++)
+		put_sample(family, "", LABELS("kind", pd_kind_name(kind)),
+			   summary_kind(family->report, kind), false);
+}
+
+static void kernel_samples(const struct family *family)
+{
+	const struct report *report = family->report;
+
+	for (size_t i = 0; i < report->num_counters; i++)
+		put_sample(family, "",
+			   LABELS("counter", report->counters[i].name),
+			   report->counters[i].rise, false);
+}
+
 static void rewrite_samples(const struct family *family)
 {
 	for (u32 i = 0; i < PD_NUM_REWRITES; i++)
@@ -197,6 +214,9 @@ static const struct metric metrics[] = {
 	PD_PAIR_FIELDS(PAIR)
 	{ "delay_ns", "histogram", "One-way delay", delay_samples },
 	{ "causes", "counter", "Unmatched packets by cause", cause_samples },
+	{ "kinds", "counter", "Unmatched packets by kind", kind_samples },
+	{ "kernel_drops", "counter",
+	  "What the kernel's own counters have risen by", kernel_samples },
 	{ "rewrites", "counter",
 	  "Matched packets by the field that changed", rewrite_samples },
 	PD_GAUGES(GAUGE)

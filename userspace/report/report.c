@@ -26,6 +26,10 @@ void report_destroy(struct report *report)
 		free(report->source[i].name);
 	for (size_t i = 0; i < report->num_notes; i++)
 		free(report->notes[i]);
+	for (size_t i = 0; i < report->num_packets; i++)
+		free(report->packets[i].rule);
+	free(report->containers);
+	free(report->counters);
 	free(report->notes);
 	free(report->packets);
 	free(report->causes);
@@ -46,6 +50,10 @@ int report_add_packet(void *ctx, const struct report_packet *packet)
 
 	*copy = *packet;
 	copy->snap = NULL;
+	if (packet->rule) {
+		copy->rule = xcalloc(1, sizeof(*copy->rule));
+		*copy->rule = *packet->rule;
+	}
 	return 0;
 }
 
@@ -100,6 +108,7 @@ void report_add_loss_log(struct report *report,
 
 		name_cause(cause->name, loss_log->causes.entry[i].cause.reason);
 		cause->count = loss_log->causes.entry[i].count;
+		cause->kind = pd_cause_kind(&loss_log->causes.entry[i].cause);
 	}
 }
 
@@ -115,6 +124,8 @@ void report_packet_from_loss(struct report_packet *packet,
 		.missing = loss->missing,
 		.elsewhere = loss->elsewhere,
 		.last = loss->last,
+		.kind = pd_cause_kind(
+			&(struct pd_cause){ .reason = loss->cause }),
 	};
 	name_cause(packet->cause, loss->cause);
 }
@@ -131,11 +142,37 @@ static int flow_order(const void *left, const void *right)
 		       memcmp(&a->flow, &b->flow, sizeof(a->flow));
 }
 
+static int rule_order(const struct report_rule *a, const struct report_rule *b)
+{
+	return COMPARE(a->id.family, b->id.family)		       ?:
+		       COMPARE(a->id.table_handle, b->id.table_handle) ?:
+		       strcmp(a->id.table, b->id.table)		       ?:
+		       strcmp(a->id.chain, b->id.chain)		       ?:
+		       COMPARE(a->id.handle, b->id.handle)	       ?:
+		       COMPARE(a->replaced, b->replaced);
+}
+
+/* A rule is one cause on all interfaces, and a full socket one of its own. */
+static int place_order(const struct report_cause *a,
+		       const struct report_cause *b)
+{
+	if (a->rule.id.family || b->rule.id.family)
+		return rule_order(&a->rule, &b->rule);
+	if (a->kind != PD_KIND_SOCKET_BUFFER &&
+	    a->kind != PD_KIND_LISTEN_OVERFLOW)
+		return strcmp(a->interface, b->interface);
+	return strcmp(a->interface, b->interface) ?:
+		       COMPARE(a->flow.dport, b->flow.dport);
+}
+
 static int cause_name_order(const void *left, const void *right)
 {
 	const struct report_cause *a = left, *b = right;
+	int order = strcmp(a->name, b->name) ?: COMPARE(a->kind, b->kind);
 
-	return strcmp(a->name, b->name) ?: strcmp(a->location, b->location);
+	order = order ?: COMPARE(a->netns, b->netns) ?: place_order(a, b);
+	return order || a->rule.id.family ? order :
+					    strcmp(a->location, b->location);
 }
 
 static int cause_order(const void *left, const void *right)
@@ -151,6 +188,13 @@ static int detour_order(const void *left, const void *right)
 
 	return COMPARE(b->count, a->count) ?:
 		       memcmp(&a->by, &b->by, sizeof(a->by));
+}
+
+static int counter_order(const void *left, const void *right)
+{
+	const struct pd_kernel_counter *a = left, *b = right;
+
+	return COMPARE(b->rise, a->rise) ?: strcmp(a->name, b->name);
 }
 
 static int packet_order(const void *left, const void *right)
@@ -170,10 +214,15 @@ static void merge_causes(struct report *report)
 
 	SORT(causes, report->num_causes, cause_name_order);
 	for (size_t i = 0; i < report->num_causes; i++) {
-		if (kept && !cause_name_order(&causes[kept - 1], &causes[i]))
-			causes[kept - 1].count += causes[i].count;
-		else if (causes[i].count)
+		struct report_cause *last = kept ? &causes[kept - 1] : NULL;
+
+		if (last && !cause_name_order(last, &causes[i])) {
+			last->count += causes[i].count;
+			if (strcmp(last->interface, causes[i].interface))
+				last->interface[0] = '\0';
+		} else if (causes[i].count) {
 			causes[kept++] = causes[i];
+		}
 	}
 	report->num_causes = kept;
 	SORT(causes, kept, cause_order);
@@ -193,6 +242,7 @@ void report_sort(struct report *report)
 		tighten(&report->flows[i]);
 	SORT(report->flows, report->num_flows, flow_order);
 	SORT(report->detours, report->num_detours, detour_order);
+	SORT(report->counters, report->num_counters, counter_order);
 	SORT(report->packets, report->num_packets, packet_order);
 	merge_causes(report);
 }

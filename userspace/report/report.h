@@ -20,6 +20,7 @@
 
 struct report_source {
 	char *name; /* as the user wrote it; freed with the report */
+	u32 netns; /* live: its inode */
 	bool has_offset; /* its clock was corrected */
 	s64 offset_ns; /* how far it was ahead of A's */
 	bool has_range; /* of that, corrected or not */
@@ -40,10 +41,35 @@ struct report_flow {
 	bool inexact;
 };
 
+struct report_rule {
+	struct pd_rule
+		id; /* for iptables-legacy, the handle is the rule's number */
+	bool replaced; /* another rule may have its handle now */
+	bool inferred; /* from counters */
+	char comment[256];
+	char text[1024];
+};
+
 struct report_cause {
 	char name[REPORT_CAUSE_SIZE];
 	char location[REPORT_LOCATION_SIZE]; /* a kernel function, or "" */
 	u64 count;
+	enum pd_kind kind;
+
+	/* Only for the drops of a monitor that had room to note their site. */
+	u32 site;
+	u32 netns; /* an inode */
+	char interface[PD_IFNAME_SIZE];
+	char qdisc[PD_IFNAME_SIZE];
+	struct pd_flow flow; /* of the first packet */
+	struct report_rule rule;
+	char advice[256]; /* what to look at next, or "" */
+};
+
+/* The namespace, or its first process, at the far end of an interface. */
+struct report_container {
+	char interface[PD_IFNAME_SIZE];
+	char name[64];
 };
 
 /* One source's copy of an unmatched or pending packet; see struct pd_loss. */
@@ -59,6 +85,9 @@ struct report_packet {
 	bool pending;
 	char cause[REPORT_CAUSE_SIZE];
 	char location[REPORT_LOCATION_SIZE];
+	enum pd_kind kind;
+	char interface[PD_IFNAME_SIZE];
+	struct pd_rule *rule; /* or NULL; a report has a copy of its own */
 	const struct pd_snap *snap; /* or NULL; valid during a callback only */
 };
 
@@ -84,6 +113,10 @@ struct report {
 	size_t num_causes;
 	struct pd_detour *detours;
 	size_t num_detours;
+	struct pd_kernel_counter *counters;
+	size_t num_counters;
+	struct report_container *containers;
+	size_t num_containers;
 	struct report_packet *packets;
 	size_t num_packets;
 	char **notes;
@@ -125,7 +158,7 @@ void report_add_loss_log(struct report *report,
 void report_packet_from_loss(struct report_packet *packet,
 			     const struct pd_loss *loss);
 
-/* Sort flows, causes, detours and packets, and merge the causes that read the same. */
+/* Sort all that is listed, and merge the causes that read the same. */
 void report_sort(struct report *report);
 
 static inline char report_label(u32 source)

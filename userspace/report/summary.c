@@ -67,6 +67,16 @@ u64 summary_cause(const struct report *report, const char *name)
 	return count;
 }
 
+u64 summary_kind(const struct report *report, enum pd_kind kind)
+{
+	u64 count = 0;
+
+	for (size_t i = 0; i < report->num_causes; i++)
+		if (report->causes[i].kind == kind)
+			count += report->causes[i].count;
+	return count;
+}
+
 /* The packets that the sample of one source stands for; see account/tally.h. */
 static double population(const u64 *count)
 {

@@ -60,6 +60,7 @@ u32 summary_changes(const struct pd_rewrite *rewrite,
 
 /* The packets of cause @name, at all its locations. */
 u64 summary_cause(const struct report *report, const char *name);
+u64 summary_kind(const struct report *report, enum pd_kind kind);
 
 /* PD_REWRITES, as an array. */
 struct field {

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "report/causes.h"
 #include "report/format.h"
 #include "report/tables.h"
 
@@ -87,27 +88,32 @@ static struct word flow_figure(u64 count, bool exact)
 }
 
 /* A packet of the host's own comes in by no interface. */
-static char *format_way(const struct pd_interfaces *by)
+static char *format_way(const struct report *report,
+			const struct pd_interfaces *by)
 {
-	char *way = xasprintf("%s%s%s", by->in[0] ? by->in : "(own)",
-			      by->out[0] ? " -> " : "", by->out);
+	char *in = format_interface(report, by->in[0] ? by->in : "(own)");
+	char *out = format_interface(report, by->out);
+	char *way = xasprintf("%s%s%s", in, *out ? " -> " : "", out);
 	char *escaped = escape_terminal(way);
 
 	free(way);
+	free(out);
+	free(in);
 	return escaped;
 }
 
 /* A flow too long for its column gets a line, or two, to itself. */
-static void flow_row(struct page *page, const struct report_flow *flow,
-		     bool machine)
+static void flow_row(struct page *page, const struct summary *summary,
+		     const struct report_flow *flow)
 {
+	bool machine = summary->machine;
 	struct word name = format_flow(&flow->flow);
 	struct word lost = flow_figure(flow->lost, !flow->inexact);
 	struct word of = flow_figure(flow->seen.estimate,
 				     flow->seen.low == flow->seen.high);
 	const char *rest = name.s, *arrow = strchr(name.s, '>');
 	const int cause_column = 14, way_column = 17;
-	char *last = machine ? format_way(&flow->interfaces) :
+	char *last = machine ? format_way(summary->report, &flow->interfaces) :
 			       escape_terminal(flow->cause);
 
 	if (strlen(rest) > PAGE_COLUMNS - 3) {
@@ -160,7 +166,7 @@ void section_flows(struct page *page, const struct summary *summary)
 	for (; shown < losing; shown++) {
 		size_t before = page->len;
 
-		flow_row(page, &report->flows[shown], summary->machine);
+		flow_row(page, summary, &report->flows[shown]);
 		if (page->len + (shown + 1 < losing) > page->room) {
 			page_cut(page, shown ? before : 0);
 			break;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "report/causes.h"
 #include "report/details.h"
 #include "report/format.h"
 #include "report/headline.h"
@@ -15,6 +16,12 @@
 static void section_gap(struct page *page, const struct summary *summary)
 {
 	page_line(page, "%s", "");
+}
+
+static void section_cause_gap(struct page *page, const struct summary *summary)
+{
+	if (summary->report->status && summary->lost)
+		section_gap(page, summary);
 }
 
 static void section_flow_gap(struct page *page, const struct summary *summary)
@@ -47,6 +54,8 @@ static const struct section {
 	{ section_verdict, { ALL } },
 	{ section_hints, { ALL } },
 	{ section_sources, { ALL } },
+	{ section_cause_gap, { 0, 0, 1 } },
+	{ section_causes, { 2, 5, 7, 11, ALL } },
 	{ section_gap, { 0, 0, 1 } },
 	{ section_matrix, { ALL } },
 	{ section_hops, { 1, ALL } },
@@ -55,12 +64,12 @@ static const struct section {
 	{ section_flow_gap, { 0, 0, 1 } },
 	{ section_flows, { 1, 3, 4, 7, ALL } },
 	{ section_foot_gap, { 0, 0, 1 } },
-	{ section_causes, { 1, 2, 4, ALL } },
 	{ section_histograms, { 0, 0, 0, 0, 2 } },
 	{ section_rewrites, { 0, 1, ALL } },
-	{ section_translations, { 0, 1, 2, ALL } },
+	{ section_translations, { 0, 2, 2, ALL } },
 	{ section_recognised, { 0, 1 } },
 	{ section_excluded, { 0, 1, ALL } },
+	{ section_counters, { 0, 1, 1, 2, 4 } },
 	{ section_gauges, { 0, 3, ALL } },
 	{ section_blind_spots, { 2, ALL } },
 	{ section_notes, { 1, 4, ALL } },
@@ -107,8 +116,13 @@ void text_layout(struct page *page, const struct report *report, size_t rows)
 		}
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(sections); i++) {
-		for (size_t line = 0; line < parts[i].len; line++)
-			page_line(page, "%s", parts[i].lines[line]);
+		for (size_t line = 0; line < parts[i].len; line++) {
+			const char *text = parts[i].lines[line];
+
+			/* What was to stand between two gaps may have had no room. */
+			if (*text || (page->len && *page->lines[page->len - 1]))
+				page_line(page, "%s", text);
+		}
 		page_free(&parts[i]);
 	}
 }
@@ -118,6 +132,7 @@ void text_packet(FILE *out, const struct report_packet *packet)
 	char *cause =
 		escape_terminal(packet->pending ? "pending" : packet->cause);
 	char *location = escape_terminal(packet->location);
+	char *raw = format_kind(packet), *kind = escape_terminal(raw);
 
 	fprintf(out, "%s on %c not %s  %s  length %u  %s",
 		format_clock(packet->time, 6).s, report_label(packet->source),
@@ -127,7 +142,9 @@ void text_packet(FILE *out, const struct report_packet *packet)
 		fprintf(out, " in %s", location);
 	if (packet->frame)
 		fprintf(out, "  frame %llu", packet->frame);
-	fputc('\n', out);
+	fprintf(out, "%s%s\n", *kind ? "  " : "", kind);
+	free(kind);
+	free(raw);
 	free(location);
 	free(cause);
 }

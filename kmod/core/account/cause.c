@@ -10,14 +10,19 @@
 static u32 find_entry(struct pd_cause_table *table,
 		      const struct pd_cause *cause)
 {
-	for (u32 i = 0; i < table->len; i++) {
-		if (!memcmp(&table->entry[i].cause, cause, sizeof(*cause)))
-			return i;
+	u32 hash = (u32)cause->location + cause->reason + cause->site;
+	u16 *chain = &table->buckets[hash % ARRAY_SIZE(table->buckets)];
+
+	for (u32 at = *chain; at; at = table->entry[at - 1].next) {
+		if (!memcmp(&table->entry[at - 1].cause, cause, sizeof(*cause)))
+			return at - 1;
 	}
 	/* The last entry is kept for "unknown", which takes the rest. */
 	if (table->len >= PD_CAUSES - (cause->reason != PD_CAUSE_UNKNOWN))
 		return PD_CAUSES;
 	table->entry[table->len].cause = *cause;
+	table->entry[table->len].next = *chain;
+	*chain = table->len + 1;
 	return table->len++;
 }
 

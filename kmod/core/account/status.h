@@ -11,6 +11,26 @@
 #define PD_MAX_INTERFACES 4096 /* in all the sources of a monitor */
 #define PD_MACHINE "any" /* the one source that stands for a whole namespace */
 #define PD_LABEL_SIZE 256
+#define PD_MAX_BASELINE 16384
+
+#define PD_RULE_NAME_SIZE 64
+#define PD_COUNTER_NAME_SIZE 40
+
+/* A firewall rule, or with no handle a chain's policy. Long names are cut short. */
+struct pd_rule {
+	u64 table_handle;
+	u64 handle;
+	u8 family; /* NFPROTO_, or 0 if this is no rule */
+	bool legacy; /* x_tables, where only the table and its hook are known */
+	char table[PD_RULE_NAME_SIZE];
+	char chain[PD_RULE_NAME_SIZE];
+};
+
+/* One of the kernel's own counters, and what it has risen by. */
+struct pd_kernel_counter {
+	char name[PD_COUNTER_NAME_SIZE];
+	u64 rise;
+};
 
 enum pd_direction {
 	PD_DIR_IN = BIT(0),
@@ -57,7 +77,8 @@ enum pd_recognised {
 	X(SHED_ALL_PEAK, shed_all_peak, "The highest shed_all so far")	       \
 	X(SHED_HEAVY_PEAK, shed_heavy_peak, "The highest shed_heavy so far")   \
 	X(MACHINE, machine, "1 if A is all that enters, and B all that leaves")\
-	X(RECOGNISED, recognised, "Mask of what was found: 1 NAT, 2 a tunnel")
+	X(RECOGNISED, recognised, "Mask of what was found: 1 NAT, 2 a tunnel")  \
+	X(NAMES_RULES, names_rules, "1 if the kernel lets rules be named")
 
 #define PD_SOURCE_GAUGES(X)						       \
 	X(RATE, rate_pps, "Packets a second, of late")			       \

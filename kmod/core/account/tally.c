@@ -50,6 +50,8 @@ void pd_tally_add(struct pd_tally *sum, const struct pd_tally *part)
 	for (u32 i = 0; i < ARRAY_SIZE(sum->seen_by); i++)
 		sum->seen_by[i] += part->seen_by[i];
 	sum->elsewhere += part->elsewhere;
+	for (u32 i = 0; i < PD_NUM_KINDS; i++)
+		sum->kinds[i] += part->kinds[i];
 	for (u32 i = 0; i < sum->sources * sum->sources; i++)
 		add_pair(&sum->pairs[i], &part->pairs[i]);
 }

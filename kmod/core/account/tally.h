@@ -137,6 +137,7 @@ struct pd_tally {
 	/* Unmatched packets, each once, by the mask of sources that had it. */
 	u64 seen_by[1 << PD_MAX_SOURCES];
 	u64 elsewhere; /* those of them that were not lost */
+	u64 kinds[PD_NUM_KINDS]; /* the same packets, by their causes */
 	struct pd_pair pairs[];
 };
 

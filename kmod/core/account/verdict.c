@@ -49,6 +49,7 @@ static void add_loss(struct pd_account *account, const struct pd_verdict *v,
 		pair->elsewhere += v->elsewhere >> s & 1;
 		pair->burst = max_t(u64, pair->burst, run);
 	}
+	tally->kinds[pd_cause_kind(&v->cause)] += last;
 	if (last)
 		tally->seen_by[(BIT(tally->sources) - 1) & ~v->absent]++;
 }

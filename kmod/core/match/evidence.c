@@ -69,11 +69,12 @@ static void find_cause(const struct pd_set *set, const struct pd_group *group,
 		/* A drop is a fact, and a duplicate only an inference. */
 		if (rec->flags & PD_REC_DUPLICATE && !ev->machine &&
 		    !pd_record_is_dropped(rec)) {
-			ev->cause.reason = PD_CAUSE_DUPLICATE;
+			ev->cause =
+				(struct pd_cause){ .reason =
+							   PD_CAUSE_DUPLICATE };
 			harmless = true;
 		} else if (rec->flags & PD_REC_FATE) {
-			ev->cause.reason = rec->cause;
-			ev->cause.location = pd_record_location(rec);
+			ev->cause = pd_record_cause(rec);
 			dropped = pd_record_is_dropped(rec);
 			harmless = rec->flags & PD_REC_HARMLESS;
 		} else if (ev->machine) {
@@ -172,8 +173,8 @@ void pd_evidence_gather(const struct pd_set *set, const struct pd_group *group,
 void pd_evidence_add_fate(const struct pd_set *set, struct pd_evidence *ev,
 			  const struct pd_fate_event *fate)
 {
-	if (fate->cause) {
-		ev->cause = (struct pd_cause){ fate->location, fate->cause };
+	if (fate->cause.reason) {
+		ev->cause = fate->cause;
 		ev->harmless = fate->flags & PD_REC_HARMLESS;
 		if (!(fate->flags & PD_REC_CLONE))
 			ev->excused = 0;

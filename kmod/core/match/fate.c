@@ -12,13 +12,13 @@ static u32 weight(u16 flags)
 	return 2 * !(flags & PD_REC_CLONE) + !(flags & PD_REC_HARMLESS);
 }
 
-static bool annotate(struct pd_record *rec, u32 cause, u64 location, u16 flags)
+static bool annotate(struct pd_record *rec, struct pd_cause cause, u16 flags)
 {
 	if (rec->flags & PD_REC_FATE && weight(flags) <= weight(rec->flags))
 		return false;
 	rec->flags &= ~DOUBTS;
 	rec->flags |= PD_REC_FATE | (flags & DOUBTS);
-	pd_record_set_cause(rec, cause, location);
+	pd_record_set_cause(rec, cause);
 	return true;
 }
 
@@ -58,7 +58,7 @@ void pd_fate_pass_on(struct pd_node *node, const struct pd_record *rec)
 {
 	struct pd_record *copy = find_dropped(node, rec->time);
 
-	if (!annotate(copy, rec->cause, pd_record_location(rec), rec->flags))
+	if (!annotate(copy, pd_record_cause(rec), rec->flags))
 		return;
 	/* A tunnel's loss is told as that of the flow inside. */
 	if (copy->flags & ~rec->flags & PD_REC_WRAPPED) {
@@ -74,8 +74,7 @@ struct pd_fate_event pd_fate_event(const struct pd_record *rec)
 	return (struct pd_fate_event){
 		.fp = rec->fp,
 		.time = rec->time,
-		.location = drop ? pd_record_location(rec) : 0,
-		.cause = drop ? rec->cause : 0,
+		.cause = drop ? pd_record_cause(rec) : (struct pd_cause){},
 		.flow_hash = rec->flow_hash,
 		.transit = rec->transit,
 		.flags = rec->flags & (PD_REC_LOCAL | DOUBTS),
@@ -121,12 +120,11 @@ static void keep(struct pd_set *set, struct pd_fate_event *slot,
 		slot->flags |= old.flags & PD_REC_LOCAL;
 		slot->excuses |= old.excuses;
 		slot->awaited |= old.awaited;
-		if (fate->cause)
+		if (fate->cause.reason)
 			return;
 		slot->flags |= old.flags & DOUBTS;
 		slot->ahead = old.ahead;
 		slot->cause = old.cause;
-		slot->location = old.location;
 	} else if (old.awaited && old.time >= READ_ONCE(set->watermark)) {
 		/* Given no variant, it casts no doubt on its lookalikes. */
 		struct pd_record lost = { .fp = old.fp,
@@ -143,7 +141,7 @@ void pd_fate_add(struct pd_set *set, struct pd_shard *shard,
 	struct pd_node *node = pd_shard_find(shard, rec->fp);
 	struct pd_fate_event fate = pd_fate_event(rec);
 
-	if (!node || fate.cause)
+	if (!node || fate.cause.reason)
 		keep(set, pd_fate_slot(shard, fate.fp), &fate);
 	if (!node)
 		node = pd_lookalike_of_fate(set, shard, rec);
@@ -151,7 +149,7 @@ void pd_fate_add(struct pd_set *set, struct pd_shard *shard,
 		return;
 	pd_fate_mark(&node->marks, &fate,
 		     pd_node_oldest(node, __ffs(node->present))->rec.time);
-	if (fate.cause)
+	if (fate.cause.reason)
 		pd_fate_pass_on(node, rec);
 }
 
@@ -159,7 +157,7 @@ void pd_fate_claim(const struct pd_set *set, struct pd_fate_event *fate,
 		   struct pd_node *node, struct pd_record *rec)
 {
 	/* Only a transmission comes before the copy that it explains. */
-	bool sent = !(fate->flags & PD_REC_LOCAL) && !fate->cause;
+	bool sent = !(fate->flags & PD_REC_LOCAL) && !fate->cause.reason;
 
 	if (sent ? !pd_set_in_reach(set, fate->time, rec->time) :
 		   fate->time + PD_NEAR < rec->time)
@@ -168,7 +166,7 @@ void pd_fate_claim(const struct pd_set *set, struct pd_fate_event *fate,
 	fate->flags &= ~PD_REC_LOCAL;
 	fate->excuses = 0;
 	fate->awaited = false;
-	if (fate->cause && !(node->present & fate->ahead) &&
+	if (fate->cause.reason && !(node->present & fate->ahead) &&
 	    pd_set_in_reach(set, fate->time, rec->time))
-		annotate(rec, fate->cause, fate->location, fate->flags);
+		annotate(rec, fate->cause, fate->flags);
 }

@@ -388,7 +388,7 @@ static void keep_fate(struct pd_set *set, const struct pd_fate_event *fate,
 		&frags->fates[fate->fp % PD_FRAGMENT_FATES];
 	bool taken = slot->time + 2 * set->config->max_delay > fate->time;
 
-	if (taken && slot->fp == fate->fp && !fate->cause)
+	if (taken && slot->fp == fate->fp && !fate->cause.reason)
 		return;
 	if (taken && slot->fp != fate->fp && (slot->awaited || fate->awaited)) {
 		if (fate->awaited)
@@ -406,10 +406,11 @@ void pd_fragments_fate(struct pd_set *set, const struct pd_record *rec)
 	bool found = false;
 
 	/* A transmission is staged as a copy is, and has no cause in that place. */
-	fate.fp = fate.cause || fate.flags & PD_REC_LOCAL ? rec->frag_key :
-							    rec->datagram_id;
+	fate.fp = fate.cause.reason || fate.flags & PD_REC_LOCAL ?
+			  rec->frag_key :
+			  rec->datagram_id;
 	pd_lock_acquire(frags->lock);
-	pd_for_each_source(s, fate.cause ? 0 : set->all)
+	pd_for_each_source(s, fate.cause.reason ? 0 : set->all)
 		found |= mark(frags, &fate, s);
 	if (!found && !(fate.flags & PD_REC_LOCAL))
 		keep_fate(set, &fate, rec);

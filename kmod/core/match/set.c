@@ -202,29 +202,6 @@ bool pd_set_is_empty(const struct pd_set *set)
 	return !pd_set_used(set, NULL) && pd_fragments_idle(set->fragments);
 }
 
-void pd_set_lose(struct pd_set *set, const struct pd_record *rec)
-{
-	if (!(rec->flags & PD_REC_FATE))
-		pd_blind_trace(set->blind, BIT(rec->source), rec);
-	else if (rec->flags & (PD_REC_LOCAL | PD_REC_HARMLESS) || rec->excuses)
-		pd_blind_trace(set->blind, set->all, rec);
-	else
-		pd_blind_trace(set->blind, BIT(PD_BLIND_DROP), rec);
-}
-
-void pd_set_recognise(struct pd_set *set, enum pd_recognised what)
-{
-	if (pd_set_recognised(set) & what)
-		return;
-	set_bit(__ffs(what), &set->recognised);
-	WRITE_ONCE(set->blind->any_flow, true);
-}
-
-u32 pd_set_recognised(const struct pd_set *set)
-{
-	return READ_ONCE(set->recognised);
-}
-
 static u32 dump_shard(struct pd_set *set, struct pd_shard *shard, u32 *index,
 		      struct pd_loss *out, u32 max)
 {

@@ -46,8 +46,7 @@ struct pd_waiter {
 struct pd_fate_event {
 	u64 fp;
 	u64 time;
-	u64 location;
-	u32 cause;
+	struct pd_cause cause; /* its reason is 0 unless it is a drop */
 	u32 flow_hash;
 	struct pd_transit transit;
 	u16 flags;

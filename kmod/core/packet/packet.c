@@ -185,7 +185,7 @@ static noinline void identify_nested(const struct pd_packet *outer, u32 index,
 	rec->cookie = base.cookie;
 	if (!(base.flags & PD_REC_FATE))
 		return;
-	pd_record_make_fate(rec, 0, base.cause, pd_record_location(&base));
+	pd_record_make_fate(rec, 0, pd_record_cause(&base));
 	rec->ahead = base.ahead;
 	rec->excuses = base.excuses;
 	rec->unseen = base.unseen;

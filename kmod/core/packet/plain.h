@@ -33,12 +33,16 @@ struct pd_plain {
 	enum pd_filter_result filtered;
 };
 
-/* Returns the length of a usual header, or 0. @room bytes can be read. */
-static __always_inline u32 pd_plain_l4_len(const u8 *l4, u8 proto, u32 room)
+/* Returns the length of a usual header, or 0. @room bytes, not @more, can be read. */
+static __always_inline u32 pd_plain_l4_len(const u8 *l4, u8 proto, u32 room,
+					   bool more)
 {
-	if (proto == IPPROTO_UDP && room >= PD_UDP_HLEN + 4) {
+	if (proto == IPPROTO_UDP && room >= PD_UDP_HLEN) {
+		/* What is out of reach could be a tunnel's header too. */
 		if (pd_is_tunnel_port(pd_be16(l4 + 2)) ||
-		    pd_starts_like_tunnel(l4 + PD_UDP_HLEN))
+		    (likely(room >= PD_UDP_HLEN + 4) ?
+			     pd_starts_like_tunnel(l4 + PD_UDP_HLEN) :
+			     more))
 			return 0;
 		return PD_UDP_HLEN;
 	}
@@ -74,7 +78,8 @@ static __always_inline bool pd_plain_find_ip(struct pd_plain *plain, bool v6)
 	plain->len = len;
 	plain->proto = ip[v6 ? 6 : 9];
 	plain->v6 = v6;
-	l4_len = pd_plain_l4_len(plain->l4, plain->proto, room - hlen);
+	l4_len = pd_plain_l4_len(plain->l4, plain->proto, room - hlen,
+				 room < wanted);
 	plain->payload = ETH_HLEN + hlen + l4_len;
 	return l4_len;
 }

@@ -4,6 +4,7 @@
 
 #include <linux/bitops.h>
 
+#include "cause.h"
 #include "flow.h"
 #include "frame.h"
 
@@ -74,7 +75,7 @@ struct pd_record {
 	/* What may differ from copy to copy. */
 	union {
 		u8 mac[12];
-		u8 location[8]; /* drops: see pd_record_location() */
+		u8 where[12]; /* drops: see pd_record_cause() */
 	};
 	u16 vlan[2]; /* outer and inner ID, each with PD_VLAN_TAGGED */
 	u16 ipid;
@@ -130,21 +131,23 @@ static inline u16 pd_record_mss(const struct pd_record *rec)
 	return pd_record_icmp_id(rec) ? 0 : rec->mss;
 }
 
-/* The text address at which it was dropped. */
-static inline u64 pd_record_location(const struct pd_record *rec)
+static inline struct pd_cause pd_record_cause(const struct pd_record *rec)
 {
-	u64 location;
+	struct pd_cause cause;
 
-	memcpy(&location, rec->location, sizeof(location));
-	return location;
+	static_assert(offsetof(struct pd_cause, reason) == sizeof(rec->where),
+		      "all but the reason");
+	memcpy(&cause, rec->where, sizeof(rec->where));
+	cause.reason = rec->cause;
+	return cause;
 }
 
-static inline void pd_record_set_cause(struct pd_record *rec, u32 cause,
-				       u64 location)
+static inline void pd_record_set_cause(struct pd_record *rec,
+				       struct pd_cause cause)
 {
 	rec->flags &= ~(PD_REC_MAC | PD_REC_SUM);
-	rec->cause = cause;
-	memcpy(rec->location, &location, sizeof(location));
+	rec->cause = cause.reason;
+	memcpy(rec->where, &cause, sizeof(rec->where));
 }
 
 /* Is it certain that the kernel dropped it? */
@@ -155,11 +158,11 @@ static inline bool pd_record_is_dropped(const struct pd_record *rec)
 
 /* @cause shares its bytes with datagram_id, so that moves to frag_key. */
 static inline void pd_record_make_fate(struct pd_record *rec, u16 flags,
-				       u32 cause, u64 location)
+				       struct pd_cause cause)
 {
 	rec->flags |= PD_REC_FATE | flags;
 	rec->frag_key = rec->datagram_id;
-	pd_record_set_cause(rec, cause, location);
+	pd_record_set_cause(rec, cause);
 }
 
 #define PD_VLAN_TAGGED 0x1000

@@ -27,6 +27,21 @@ expect_lost()
 	expect A.seen -gt 0
 }
 
+# expect_rule COUNT "FAMILY TABLE CHAIN" HANDLE [COMMENT [TEXT]]: one entry. HANDLE
+# is null for a policy, and TEXT a regular expression.
+expect_rule()
+{
+	local found total family table chain kind=rule
+
+	read -r family table chain <<<"$2"
+	[ "$3" != null ] || kind=policy
+	causes_with kind $kind rule.family "$family" rule.table "$table" \
+		rule.chain "$chain" rule.handle "$3"
+	check "$2 $3" "$total in ${#found[@]}" = "$1 in 1"
+	expect "${found[0]}.rule.comment" = "${4:-null}" \
+		"${found[0]}.rule.text" '~' "${5:-^null$}"
+}
+
 # recognised WORD: by the last report.
 recognised()
 {
@@ -155,7 +170,8 @@ ipsec_gateway()
 		[r1]="route add $FAR via ${SERVER[4]}"$'\n'
 		[server]="address add $FAR dev eth0
 			route add ${CLIENT[4]} via 198.51.100.1 src $FAR \
-				advmss 1300"$'\n'
+				advmss 1300
+		"
 	)
 	add_ipsec server 198.51.100.1 "${SERVER[4]}" $FAR
 	build

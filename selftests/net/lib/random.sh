@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash disable=SC2154,SC2034 # shared with lib.sh and the test
+# shellcheck disable=SC2004 # script, from topology.sh, is associative
 # A random network around r1. Source it after machine.sh.
 #
 #  client ==== side 1 ==== r1 ==== side 2 ==== server
@@ -226,13 +227,15 @@ add_nat()
 		nft+="chain snat_chain { type nat hook postrouting priority 100
 			ip saddr ${CLIENT[4]} ip daddr ${SERVER[4]} $four
 			ip6 saddr ${CLIENT[6]} ip6 daddr ${SERVER[6]} $six
-		}"$'\n'
+		}
+		"
 	fi
 	if [[ $nat = dnat* ]]; then
 		nft+="chain dnat_chain { type nat hook prerouting priority -100
 			ip daddr ${VIRTUAL[4]} dnat ip to ${SERVER[4]}
 			ip6 daddr ${VIRTUAL[6]} dnat ip6 to ${SERVER[6]}
-		}"$'\n'
+		}
+		"
 	fi
 	[ "$nat" = ipvs ] || return 0
 	batch r1 <<-END
@@ -253,15 +256,16 @@ add_nat()
 
 add_flowtable()
 {
-	local devices="${stack[*]}"
+	local ports="${stack[*]}"
 
 	nft+="flowtable fast { hook ingress priority 10
-		devices = { ${devices// /, } }
+		devices = { ${ports// /, } }
 	}
 	chain offload_chain { type filter hook forward priority 10
 		th sport $SLOW accept
 		th dport != $SLOW flow add @fast
-	}"$'\n'
+	}
+	"
 }
 
 # On the lowest device of side 1.

@@ -191,6 +191,33 @@ expect_flow()
 	expect "$1.seen_on" = "$2" "$1.unmatched" = "$3"
 }
 
+# causes_with KEY VALUE...: set found to the cause_details that have them all, and
+# total to their packets.
+causes_with()
+{
+	local i at pairs=("$@")
+
+	found=() total=0
+	for ((i = 0; i < ${report[cause_details.length]}; i++)); do
+		for ((at = 0; at < $#; at += 2)); do
+			[ "${report[cause_details.$i.${pairs[at]}]:-}" = \
+				"${pairs[at + 1]}" ] || continue 2
+		done
+		found+=("cause_details.$i")
+		total=$((total + ${report[cause_details.$i.count]}))
+	done
+}
+
+# expect_kind KIND COUNT [INTERFACE [ADVICE]]: the last is a regular expression.
+expect_kind()
+{
+	local found total
+
+	causes_with kind "$1" ${3:+interface "$3"}
+	check "$1 ${3:-}" "$total" = "$2"
+	[ -z "${4:-}" ] || expect "${found[0]}.advice" '~' "$4"
+}
+
 # expect_jq FILTER: for what the keys cannot say. It must be true of "out".
 expect_jq()
 {

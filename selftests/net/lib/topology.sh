@@ -215,6 +215,14 @@ links_are_up()
 	[[ $("${via[@]}" ip -brief link show up) != *DOWN* ]]
 }
 
+# load_bpf KIND [DEVICE]: see pin_bpf.c. It is pinned as $BPF.
+BPF=/sys/fs/bpf/program
+load_bpf()
+{
+	mount -n -t bpf bpf "${BPF%/*}"
+	pin_bpf $BPF "$@"
+}
+
 # Make a device's aggregates into wire packets before they leave it.
 no_offload()
 {
