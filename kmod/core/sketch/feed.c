@@ -13,7 +13,7 @@
 static void pd_feed_end_block(struct pd_sketch *sketch)
 {
 	pd_totals_set_bar(&sketch->totals, pd_sketch_total(sketch));
-	pd_history_end_block(&sketch->history);
+	pd_times_end_block(&sketch->times);
 	pd_reduction_end_block(sketch->newer);
 	if (sketch->newer->len == sketch->frame_len) {
 		swap(sketch->newer, sketch->older);
@@ -27,8 +27,8 @@ static __always_inline void pd_feed_advance(struct pd_sketch *sketch, u32 count)
 {
 	sketch->position += count;
 	sketch->newer->len += count;
-	sketch->history.open_len += count;
-	if (sketch->history.open_len == sketch->history.step)
+	sketch->times.open_len += count;
+	if (sketch->times.open_len == sketch->times.step)
 		pd_feed_end_block(sketch);
 }
 
@@ -136,8 +136,8 @@ void pd_sketch_add(struct pd_sketch *sketch, const struct pd_flow *flow,
 
 	if (pd_latest_afford(&sketch->latest, 1, time))
 		pd_latest_add(&sketch->latest, flow, hash, time,
-			      pd_history_newest(&sketch->history));
-	pd_period_add(&sketch->history.open, time);
+			      pd_times_newest(&sketch->times));
+	pd_period_add(&sketch->times.open, time);
 	if (!pd_feed_quick(&feed, flow, hash))
 		pd_feed_any(sketch, flow, hash, 0);
 	pd_feed_advance(sketch, 1);
@@ -147,7 +147,7 @@ static noinline void pd_feed_run(struct pd_sketch *sketch,
 				 const struct pd_record *const *records,
 				 u32 count)
 {
-	struct pd_period period = sketch->history.open;
+	struct pd_period period = sketch->times.open;
 	const struct pd_feed feed = pd_feed_of(sketch);
 
 	for (size_t i = 0; i < count; i++) {
@@ -158,7 +158,7 @@ static noinline void pd_feed_run(struct pd_sketch *sketch,
 			pd_feed_any(sketch, &record->flow, record->flow_hash,
 				    i);
 	}
-	sketch->history.open = period;
+	sketch->times.open = period;
 }
 
 /* Takes in the times, and returns a bit for each record that may have an entry. */
@@ -166,7 +166,7 @@ static noinline unsigned long
 pd_feed_sort(struct pd_sketch *sketch, const struct pd_record *const *records,
 	     u32 count)
 {
-	struct pd_period period = sketch->history.open;
+	struct pd_period period = sketch->times.open;
 	const struct pd_totals totals = sketch->totals;
 	unsigned long known = 0;
 
@@ -179,7 +179,7 @@ pd_feed_sort(struct pd_sketch *sketch, const struct pd_record *const *records,
 		pd_period_add(&period, records[i]->time);
 		known = 2 * known + (bucket.marks >> pd_totals_mark(hash) & 1);
 	}
-	sketch->history.open = period;
+	sketch->times.open = period;
 	return known;
 }
 
@@ -232,17 +232,17 @@ void pd_sketch_add_batch(struct pd_sketch *sketch,
 			 const struct pd_record *const *records,
 			 unsigned int count)
 {
-	const struct pd_history *history = &sketch->history;
+	const struct pd_times *times = &sketch->times;
 
 	if (count &&
 	    pd_latest_afford(&sketch->latest, count, records[count - 1]->time))
 		for (u32 i = 0; i < count; i++)
 			pd_latest_add(&sketch->latest, &records[i]->flow,
 				      records[i]->flow_hash, records[i]->time,
-				      pd_history_newest(history));
+				      pd_times_newest(times));
 
 	while (count) {
-		u32 run = min(count, history->step - history->open_len);
+		u32 run = min(count, times->step - times->open_len);
 
 		if (pd_totals_full(&sketch->totals)) {
 			run = min_t(u32, run, BITS_PER_LONG);

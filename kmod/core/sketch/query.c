@@ -13,12 +13,12 @@
 static __always_inline int pd_span_check(const struct pd_sketch *sketch,
 					 const struct pd_span *span)
 {
-	const struct pd_history *history = &sketch->history;
+	const struct pd_times *times = &sketch->times;
 
 	if (span->from > span->to)
 		return -EINVAL;
 	if (span->kind == PD_SPAN_TIME)
-		return history->forgot && span->from <= history->forgotten ?
+		return times->forgot && span->from <= times->forgotten ?
 			       -ERANGE :
 			       0;
 	if (span->kind != PD_SPAN_RECENT || !span->from)
@@ -35,7 +35,7 @@ static __always_inline void pd_span_locate(const struct pd_sketch *sketch,
 	u64 total = pd_sketch_total(sketch);
 
 	if (span->kind == PD_SPAN_TIME) {
-		pd_history_locate(&sketch->history, span->from, span->to,
+		pd_times_locate(&sketch->times, span->from, span->to,
 				  extent);
 		return;
 	}
@@ -107,16 +107,16 @@ static __always_inline void pd_extent_count(const struct pd_sketch *sketch,
 
 void pd_sketch_reach(const struct pd_sketch *sketch, struct pd_reach *reach)
 {
-	const struct pd_history *history = &sketch->history;
+	const struct pd_times *times = &sketch->times;
 
 	reach->total = pd_sketch_total(sketch);
 	reach->packets = min_t(u64, reach->total, sketch->window);
 	reach->complete = reach->total <= sketch->window;
-	reach->newest = pd_history_newest(history);
-	if (history->forgot)
-		reach->oldest = min(history->forgotten, U64_MAX - 1) + 1;
+	reach->newest = pd_times_newest(times);
+	if (times->forgot)
+		reach->oldest = min(times->forgotten, U64_MAX - 1) + 1;
 	else if (reach->total)
-		reach->oldest = min(history->closed.first, history->open.first);
+		reach->oldest = min(times->closed.first, times->open.first);
 	else
 		reach->oldest = 0;
 }
@@ -287,7 +287,7 @@ static void pd_top_of_frames(const struct pd_sketch *sketch,
 
 	/* A flow with no pinned counter; there is none until totals fill. */
 	if (pd_totals_full(&sketch->totals))
-		top->floor = (u64)len * (sketch->history.step - 1);
+		top->floor = (u64)len * (sketch->times.step - 1);
 	for (u32 i = 0; i < len; i++)
 		pd_part_tally(&parts[i]);
 	for (u32 i = 0; i < len; i++)

@@ -28,7 +28,7 @@ static u64 pd_sketch_lay_out(struct pd_sketch *sketch, void *mem,
 
 	sketch->frame_len = step * blocks;
 	pd_totals_init(&sketch->totals, &arena, blocks);
-	pd_history_init(&sketch->history, &arena, step, blocks);
+	pd_times_init(&sketch->times, &arena, step, blocks);
 	pd_latest_init(&sketch->latest, &arena);
 	for (u32 i = 0; i < PD_SKETCH_FRAMES; i++)
 		pd_reduction_init(&sketch->frames[i], &arena, step, blocks,

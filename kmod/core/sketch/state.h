@@ -3,7 +3,7 @@
 #ifndef _PD_SKETCH_STATE_H
 #define _PD_SKETCH_STATE_H
 
-#include "history.h"
+#include "times.h"
 #include "latest.h"
 #include "reduction.h"
 #include "totals.h"
@@ -18,7 +18,7 @@ struct pd_sketch {
 	u32 window;
 	u32 frame_len;
 	struct pd_totals totals;
-	struct pd_history history;
+	struct pd_times times;
 	struct pd_latest latest;
 	struct pd_reduction frames[PD_SKETCH_FRAMES];
 };

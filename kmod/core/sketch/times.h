@@ -3,8 +3,8 @@
  * Maps times to packets, through the earliest and the latest time of each
  * block. Times that are out of order widen only the answers that they touch.
  */
-#ifndef _PD_HISTORY_H
-#define _PD_HISTORY_H
+#ifndef _PD_SKETCH_TIMES_H
+#define _PD_SKETCH_TIMES_H
 
 #include "arena.h"
 
@@ -32,7 +32,7 @@ struct pd_extent {
 	u32 least, most; /* how many it has */
 };
 
-struct pd_history {
+struct pd_times {
 	struct pd_period open; /* of the block being filled */
 	u32 open_len; /* its packets */
 	u32 step;
@@ -43,17 +43,17 @@ struct pd_history {
 	u64 forgotten; /* the latest time that has left the ring */
 };
 
-void pd_history_init(struct pd_history *history, struct pd_arena *arena,
+void pd_times_init(struct pd_times *times, struct pd_arena *arena,
 		     u32 step, u32 blocks);
-void pd_history_end_block(struct pd_history *history);
+void pd_times_end_block(struct pd_times *times);
 
 /* Finds the packets with times from @from to @to, both included. */
-void pd_history_locate(const struct pd_history *history, u64 from, u64 to,
+void pd_times_locate(const struct pd_times *times, u64 from, u64 to,
 		       struct pd_extent *extent);
 
-static inline u64 pd_history_newest(const struct pd_history *history)
+static inline u64 pd_times_newest(const struct pd_times *times)
 {
-	return max(history->closed.last, history->open.last);
+	return max(times->closed.last, times->open.last);
 }
 
 #endif
