@@ -13,6 +13,7 @@ void pd_free(void *mem);
 enum pd_lock_class {
 	PD_LOCK_SHARD,
 	PD_LOCK_SIDE,
+	PD_LOCK_TIMELINE,
 };
 
 struct pd_lock;

@@ -110,6 +110,32 @@ void pd_queues_count(struct pd_engine *engine, u32 source, u64 *sum)
 	}
 }
 
+void pd_queues_count_all(struct pd_engine *engine, u32 source, u64 *sum)
+{
+	pd_queues_count(engine, source, sum);
+	if (source == PD_ENTERS)
+		pd_queues_count(engine, engine->sources + PD_QUEUE_ENDS, sum);
+}
+
+void pd_queues_record(struct pd_engine *engine, u64 now)
+{
+	struct pd_timeline *timeline = &pd_set_history(engine->set)->timeline;
+
+	mutex_lock(&engine->record_lock);
+	for (u32 s = 0; s < engine->sources; s++) {
+		u64 sum[PD_NUM_COUNTERS] = {}, *recorded = engine->recorded[s];
+
+		pd_queues_count_all(engine, s, sum);
+		for (u32 i = PD_FIRST_VERDICT; i <= PD_LAST_VERDICT; i++) {
+			pd_timeline_count(timeline, engine->recorded_at ?: now,
+					  s, i, sum[i] - recorded[i]);
+			recorded[i] = sum[i];
+		}
+	}
+	WRITE_ONCE(engine->recorded_at, max(engine->recorded_at, now));
+	mutex_unlock(&engine->record_lock);
+}
+
 static __always_inline void count(struct pd_cpu_queue *queue,
 				  enum pd_counter counter, u64 packets)
 {

@@ -82,6 +82,15 @@ void pd_queues_uninit(struct pd_engine *engine);
 /* Add the queues' counters for @source to @sum. */
 void pd_queues_count(struct pd_engine *engine, u32 source, u64 *sum);
 
+/* The same, with the drops that stood for its packets and met a full ring. */
+void pd_queues_count_all(struct pd_engine *engine, u32 source, u64 *sum);
+
+/*
+ * Put in the timeline the packets that taps have left out since the last call.
+ * They have no times, and count in the second of that call.
+ */
+void pd_queues_record(struct pd_engine *engine, u64 now);
+
 /* Stage a record for each wire packet in @frame. Commit or abandon them. */
 void pd_queue_stage(struct pd_cpu_queue *queue, const struct pd_frame *frame,
 		    u16 flags);

@@ -22,10 +22,14 @@ void pd_engine_init(struct pd_engine *engine, const struct pd_config *config,
 		.config = &engine->config,
 		.rules = &engine->rules,
 		.sources = sources,
+		.epoch = ktime_mono_to_real(0),
 		.covers = covers,
 		.ctx = engine,
 	};
 	mutex_init(&engine->log_lock);
+	mutex_init(&engine->expiry_lock);
+	mutex_init(&engine->count_lock);
+	mutex_init(&engine->record_lock);
 	for (u32 s = 0; s < sources; s++) {
 		mutex_init(&engine->source[s].sketch_lock);
 		pd_coverage_init(&engine->source[s].coverage);

@@ -25,7 +25,8 @@ enum {
 };
 
 struct pd_source {
-	struct mutex sketch_lock; /* guards sketch */
+	struct mutex
+		sketch_lock; /* guards sketch, and its stream of the history */
 	struct pd_sketch *sketch;
 	struct pd_coverage coverage;
 	u32 caveats; /* enum pd_caveat; under RTNL */
@@ -49,6 +50,18 @@ struct pd_engine {
 	struct mutex log_lock ____cacheline_aligned_in_smp; /* the loss log's */
 	struct work_struct notify; /* queued when the loss log has grown */
 	struct pd_source source[PD_MAX_SOURCES];
+
+	/* These are taken in this order, and before a worker's lock. */
+	struct mutex expiry_lock; /* keeps expiry out of a reset */
+	struct mutex count_lock; /* guards carried */
+
+	/* Added to the queues' counters, which a reset cannot clear. */
+	u64 carried[PD_MAX_SOURCES][PD_NUM_COUNTERS];
+
+	/* How much of those counters the timeline has, as of when. */
+	struct mutex record_lock;
+	u64 recorded[PD_MAX_SOURCES][PD_STEP_COUNTERS];
+	u64 recorded_at;
 };
 
 /*

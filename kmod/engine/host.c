@@ -37,6 +37,8 @@ struct pd_lock *pd_lock_create(enum pd_lock_class lock_class)
 	/* Each call is a class of its own to lockdep. */
 	if (lock_class == PD_LOCK_SHARD)
 		spin_lock_init(&lock->spin);
+	else if (lock_class == PD_LOCK_SIDE)
+		spin_lock_init(&lock->spin);
 	else
 		spin_lock_init(&lock->spin);
 	return lock;

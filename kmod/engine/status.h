@@ -11,4 +11,13 @@ struct pd_tally *pd_engine_tally(struct pd_engine *engine);
 bool pd_engine_pending(struct pd_engine *engine);
 void pd_engine_status(struct pd_engine *engine, struct pd_status *status);
 
+/* Count from nothing, but for the packets that are pending. The history stays. */
+int pd_engine_reset(struct pd_engine *engine);
+
+/* Bring the history's timeline up to date. */
+void pd_engine_flush(struct pd_engine *engine);
+
+/* The lock that guards a stream of the history. */
+struct mutex *pd_engine_stream_lock(struct pd_engine *engine, u32 stream);
+
 #endif

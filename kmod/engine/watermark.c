@@ -49,11 +49,13 @@ void pd_watermark_expire(struct pd_engine *engine, u64 time)
 	do {
 		u64 logged = loss_log->next;
 
+		mutex_lock(&engine->expiry_lock);
 		mutex_lock(&first->lock);
 		mutex_lock(&engine->log_lock);
 		more = pd_matcher_expire(first->matcher, time);
 		mutex_unlock(&engine->log_lock);
 		mutex_unlock(&first->lock);
+		mutex_unlock(&engine->expiry_lock);
 		if (loss_log->next != logged)
 			queue_work(system_dfl_wq, &engine->notify);
 		cond_resched();

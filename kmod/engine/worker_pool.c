@@ -69,6 +69,10 @@ static long keep_time(struct pd_engine *engine, bool busy)
 	if (engine->recheck(engine))
 		pd_watermark_advance(engine, now, busy);
 	measure_rates(engine, now);
+	if (pd_grid_second(now, engine->params.epoch) !=
+	    pd_grid_second(READ_ONCE(engine->recorded_at),
+			   engine->params.epoch))
+		pd_queues_record(engine, now);
 	if (engine->config.shed)
 		pd_shed_adjust(engine, now);
 	return busy ? BUSY_SLEEP : IDLE_SLEEP;
@@ -184,6 +188,7 @@ void pd_workers_stop(struct pd_engine *engine)
 			cond_resched();
 	}
 	pd_watermark_expire(engine, PD_TIME_END);
+	pd_queues_record(engine, ktime_get_ns());
 	WRITE_ONCE(pool->running, false);
 	wake_up_all(&pool->caught_up);
 }

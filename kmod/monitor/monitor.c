@@ -224,6 +224,7 @@ static int lead_in(struct pd_monitor *mon, struct pd_refusal *why)
 	}
 	count_kernel_counters(mon, true);
 	mon->started = ktime_get_ns();
+	mon->counted_from = mon->started;
 	WRITE_ONCE(mon->engine.counting, true);
 	return 0;
 }
@@ -237,20 +238,31 @@ static void stop_counting(struct pd_monitor *mon)
 }
 
 /* Could more time still change a verdict? Packets that may be late get longer. */
-static bool is_in_grace(const struct pd_monitor *mon)
+static bool is_in_grace(const struct pd_monitor *mon, u64 from)
 {
 	const struct pd_set *set = mon->engine.set;
-	u64 end = mon->stopped + margin(mon), now = ktime_get_ns();
+	u64 end = from + margin(mon), now = ktime_get_ns();
 
 	if (!mon->engine.config.max_wait)
 		return now <= end;
-	return now <= mon->stopped + MAX_GRACE &&
+	return now <= from + MAX_GRACE &&
 	       pd_set_settled(set) <= max(end, pd_set_waiting_until(set));
 }
 
-static void wait_out_grace(struct pd_monitor *mon)
+/* Is a packet from before @time still without its verdict, though not late? */
+static bool is_unsettled(const struct pd_monitor *mon, u64 time)
 {
-	while (pd_engine_pending(&mon->engine) && is_in_grace(mon)) {
+	u64 delay = mon->engine.config.max_delay;
+
+	return delay != PD_DELAY_NONE && delay < MAX_GRACE &&
+	       ktime_get_ns() <= time + MAX_GRACE &&
+	       pd_set_settled(mon->engine.set) <= time + delay;
+}
+
+static void wait_while(struct pd_monitor *mon, u64 time,
+		       bool (*waiting)(const struct pd_monitor *mon, u64 time))
+{
+	while (pd_engine_pending(&mon->engine) && waiting(mon, time)) {
 		pd_wake(&mon->engine.pool->workers[0].waker);
 		msleep(GRACE_POLL_MS);
 	}
@@ -268,7 +280,7 @@ static void stop(struct pd_monitor *mon, bool gracefully)
 		set_state(mon, PD_STATE_STOPPING);
 	}
 	if (started && gracefully)
-		wait_out_grace(mon);
+		wait_while(mon, mon->stopped, is_in_grace);
 	rtnl_lock();
 	pd_taps_detach(&mon->taps);
 	rtnl_unlock();
@@ -357,6 +369,28 @@ void pd_monitor_stop(struct pd_monitor *mon)
 	mutex_unlock(&mon->control);
 }
 
+int pd_monitor_reset(struct pd_monitor *mon, const void *baseline, u32 len)
+{
+	int err = -EINVAL;
+
+	mutex_lock(&mon->control);
+	if (mon->state == PD_STATE_RUNNING) {
+		wait_while(mon, ktime_get_ns(), is_unsettled);
+		err = pd_engine_reset(&mon->engine);
+	}
+	if (!err) {
+		WRITE_ONCE(mon->counted_from, ktime_get_ns());
+		mutex_lock(&mon->engine.log_lock);
+		mon->baseline_len = len;
+		memcpy(mon->baseline, baseline, len);
+		mutex_unlock(&mon->engine.log_lock);
+		pd_monitor_survey(mon);
+		pd_counters_reset(&mon->taps.counters);
+	}
+	mutex_unlock(&mon->control);
+	return err;
+}
+
 void pd_monitor_remove(struct pd_monitor *mon)
 {
 	mutex_lock(&mon->control);
@@ -376,12 +410,22 @@ void pd_monitor_status(struct pd_monitor *mon, struct pd_status *status)
 {
 	/* Pairs with set_state(), after which started is fixed. */
 	enum pd_state state = smp_load_acquire(&mon->state);
+	u64 from = READ_ONCE(mon->counted_from);
 	u64 end = READ_ONCE(mon->stopped) ?: ktime_get_ns();
+	struct pd_period losses;
 
 	pd_engine_status(&mon->engine, status);
 	status->state = state;
-	status->started_ns = ktime_mono_to_real(mon->started);
-	status->elapsed_ns = end - mon->started;
+	status->started_ns = ktime_mono_to_real(from);
+	status->elapsed_ns = end - from;
 	status->memory_bytes = mon->memory;
 	status->names_rules = pd_firewall_is_followed();
+
+	mutex_lock(&mon->engine.log_lock);
+	losses = pd_set_loss_log(mon->engine.set)->when;
+	mutex_unlock(&mon->engine.log_lock);
+	if (losses.first <= losses.last) {
+		status->first_loss_ns = ktime_mono_to_real(losses.first);
+		status->last_loss_ns = ktime_mono_to_real(losses.last);
+	}
 }

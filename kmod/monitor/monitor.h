@@ -24,8 +24,10 @@ struct pd_monitor {
 	u32 owner;
 	char *filter_text;
 	u32 netns_inodes[PD_MAX_SOURCES];
+
+	/* Kept for the client. The engine's log_lock guards a change. */
 	u32 baseline_len;
-	u8 baseline[PD_MAX_BASELINE]; /* kept for the client */
+	u8 baseline[PD_MAX_BASELINE];
 
 	/* Holds no reference: valid in struct pd_monitor_ops' functions only. */
 	struct net *net;
@@ -40,6 +42,7 @@ struct pd_monitor {
 	enum pd_state state;
 	bool removed;
 	u64 started;
+	u64 counted_from; /* that, or the last reset */
 	u64 stopped;
 	u64 memory;
 };
@@ -69,6 +72,12 @@ int pd_monitor_start(struct net *net, struct pd_request *request,
 
 /* Settle every verdict. The monitor stays listed and readable. Idempotent. */
 void pd_monitor_stop(struct pd_monitor *mon);
+
+/*
+ * Let the packets so far have their verdicts, and then count from nothing, with
+ * a new baseline.
+ */
+int pd_monitor_reset(struct pd_monitor *mon, const void *baseline, u32 len);
 
 /* Stop at once and unlist. Whoever holds a reference can still read it. */
 void pd_monitor_remove(struct pd_monitor *mon);

@@ -4,6 +4,8 @@
 #include <linux/string.h>
 
 #include "core/sketch/query.h"
+#include "engine/status.h"
+#include "engine/worker_pool.h"
 #include "snapshot.h"
 #include "tap/reason.h"
 
@@ -15,6 +17,7 @@ void pd_snapshot_log(struct pd_monitor *mon, struct pd_log_range *log)
 	log->state = smp_load_acquire(&mon->state);
 	mutex_lock(&mon->engine.log_lock);
 	log->first = loss_log->first;
+	log->since = loss_log->since;
 	log->next = loss_log->next;
 	log->forgotten = loss_log->forgotten;
 	mutex_unlock(&mon->engine.log_lock);
@@ -149,6 +152,60 @@ int pd_snapshot_freq(struct pd_source *source, const struct pd_flow *flow,
 	err = pd_sketch_freq(source->sketch, flow, hash, &mono, count);
 	mutex_unlock(&source->sketch_lock);
 	return err;
+}
+
+void pd_snapshot_history(struct pd_monitor *mon,
+			 struct pd_history_reader *reader,
+			 struct pd_history_reach *reach)
+{
+	struct pd_history_query *query = &reader->query;
+	struct pd_engine *engine = &mon->engine;
+	struct pd_history *history = pd_set_history(engine->set);
+	u64 until;
+
+	pd_workers_sync(engine);
+	pd_engine_flush(engine);
+	for (u32 s = 0; s < PD_STREAMS; s++) {
+		struct pd_stream *stream = pd_history_stream(history, s);
+
+		if (!stream || !(query->parts & BIT(PD_PART_SUMMARY)) ||
+		    !(query->streams & BIT(s)))
+			continue;
+		mutex_lock(pd_engine_stream_lock(engine, s));
+		pd_stream_flush(stream);
+		mutex_unlock(pd_engine_stream_lock(engine, s));
+	}
+	query->wall = pd_snapshot_time(0);
+	query->now = READ_ONCE(mon->stopped) ?: ktime_get_ns();
+	until = query->now;
+	for (u32 s = 0; s < engine->sources; s++)
+		until = min_t(u64, until,
+			      READ_ONCE(engine->source[s].coverage.until));
+	reach->from = mon->started + query->wall;
+	reach->until = max(until, mon->started) + query->wall;
+	query->from = max(query->from, reach->from);
+
+	mutex_lock(&engine->log_lock);
+	pd_history_reach(history, query, reach);
+	mutex_unlock(&engine->log_lock);
+}
+
+bool pd_snapshot_period(struct pd_monitor *mon,
+			struct pd_history_reader *reader)
+{
+	struct pd_history *history = pd_set_history(mon->engine.set);
+	bool found = false;
+
+	while (!found && pd_history_seek(history, reader)) {
+		struct mutex *lock = pd_engine_stream_lock(&mon->engine,
+							   reader->item.stream);
+
+		mutex_lock(lock);
+		found = pd_history_read(history, reader);
+		mutex_unlock(lock);
+		cond_resched();
+	}
+	return found;
 }
 
 const char *pd_snapshot_reason(struct pd_monitor *mon, u32 id,

@@ -13,6 +13,7 @@
 struct pd_log_range {
 	enum pd_state state; /* if PD_STATE_STOPPED, @next is final */
 	u64 first;
+	u64 since;
 	u64 next;
 	u64 forgotten;
 };
@@ -57,6 +58,18 @@ int pd_snapshot_top(struct pd_source *source, const struct pd_span *span,
 int pd_snapshot_freq(struct pd_source *source, const struct pd_flow *flow,
 		     u32 hash, const struct pd_span *span,
 		     struct pd_count *count);
+
+/*
+ * Start reading the history. The caller has set the query's span and masks, and
+ * item.data, which has room for pd_history_item_size().
+ */
+void pd_snapshot_history(struct pd_monitor *mon,
+			 struct pd_history_reader *reader,
+			 struct pd_history_reach *reach);
+
+/* Copy the next period to reader->item. False past the last. */
+bool pd_snapshot_period(struct pd_monitor *mon,
+			struct pd_history_reader *reader);
 
 /* The name of the reason of the cause @id. */
 const char *pd_snapshot_reason(struct pd_monitor *mon, u32 id,

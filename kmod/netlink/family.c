@@ -4,6 +4,7 @@
 #include <net/sock.h>
 
 #include "family.h"
+#include "history.h"
 #include "loss.h"
 #include "monitor/registry.h"
 #include "query.h"
@@ -56,6 +57,9 @@ PD_SAME_NAME(EGRESS_WIRE);
 PD_SAME_NAME(EGRESS_HOOK);
 PD_SAME_NAME(LINK_ETHER);
 PD_SAME_NAME(LINK_NONE);
+PD_SAME_NAME(PART_SUMMARY);
+PD_SAME_NAME(TIER_ALL);
+PD_SAME(PD_BY_INTERFACE, PKTDIFF_GROUPING_INTERFACE);
 
 static struct genl_family pd_genl_family;
 
@@ -65,6 +69,7 @@ static const struct pd_dump_ops *const pd_dumps[] = {
 	[PKTDIFF_CMD_LOG_GET] = &pd_log_dump_ops,
 	[PKTDIFF_CMD_PENDING_GET] = &pd_pending_dump_ops,
 	[PKTDIFF_CMD_TOP_GET] = &pd_top_dump_ops,
+	[PKTDIFF_CMD_HISTORY_GET] = &pd_history_dump_ops,
 };
 
 /* A reference to the monitor that a request names, or an ERR_PTR. */
@@ -103,6 +108,27 @@ static int pd_netlink_end(struct sk_buff *skb, struct genl_info *info)
 		pd_monitor_remove(mon);
 	pd_monitor_put(mon);
 	return 0;
+}
+
+static int pd_netlink_reset(struct sk_buff *skb, struct genl_info *info)
+{
+	const struct nlattr *baseline = info->attrs[PKTDIFF_A_BASELINE];
+	struct pd_monitor *mon;
+	int err;
+
+	mon = pd_netlink_monitor(genl_info_net(info), info->attrs,
+				 info->extack);
+	if (IS_ERR(mon))
+		return PTR_ERR(mon);
+	err = baseline ? pd_monitor_reset(mon, nla_data(baseline),
+					  nla_len(baseline)) :
+			 pd_monitor_reset(mon, "", 0);
+	pd_monitor_put(mon);
+	if (err == -EINVAL)
+		NL_SET_ERR_MSG(
+			info->extack,
+			"the monitor has stopped, and would count nothing; start another");
+	return err == -ENOMEM ? pd_netlink_no_memory(info->extack) : err;
 }
 
 static int pd_netlink_reply(struct sk_buff *skb, struct genl_info *info)
@@ -285,6 +311,16 @@ static const struct nla_policy pd_freq_policy[] = {
 	[PKTDIFF_A_SPAN] = NLA_POLICY_NESTED(pd_span_policy),
 };
 
+static const struct nla_policy pd_history_policy[] = {
+	PD_MONITOR_POLICY,
+	[PKTDIFF_A_QUERY] = NLA_POLICY_NESTED(pd_query_policy),
+};
+
+static const struct nla_policy pd_reset_policy[] = {
+	PD_MONITOR_POLICY,
+	[PKTDIFF_A_BASELINE] = { .type = NLA_BINARY, .len = PD_MAX_BASELINE },
+};
+
 /* Not GENL_UNS_ADMIN_PERM, which admits anyone who can unshare. */
 #define PD_OP(CMD, attrs)                                                    \
 	.cmd = PKTDIFF_CMD_##CMD, .flags = GENL_ADMIN_PERM, .policy = attrs, \
@@ -303,6 +339,8 @@ static const struct genl_ops pd_ops[] = {
 	{ PD_OP(PENDING_GET, pd_monitor_policy), PD_DUMP(pd_dump_run) },
 	{ PD_OP(TOP_GET, pd_top_policy), PD_DUMP(pd_dump_run) },
 	{ PD_OP(FREQ_GET, pd_freq_policy), .doit = pd_netlink_reply },
+	{ PD_OP(HISTORY_GET, pd_history_policy), PD_DUMP(pd_dump_run) },
+	{ PD_OP(RESET, pd_reset_policy), .doit = pd_netlink_reset },
 };
 
 static const struct genl_multicast_group pd_groups[] = {

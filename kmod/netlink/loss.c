@@ -90,6 +90,9 @@ static int pd_flows_step(struct pd_monitor *mon, struct pd_dump *dump,
 	pd_msg_flag(msg, PKTDIFF_A_LOSS_FLOW_MIXED, flow.mixed);
 	pd_msg_flag(msg, PKTDIFF_A_LOSS_FLOW_INEXACT, flow.inexact);
 	pd_msg_u64(msg, PKTDIFF_A_LOSS_FLOW_ELSEWHERE, flow.elsewhere);
+	pd_msg_u64(msg, PKTDIFF_A_LOSS_FLOW_LOST_BYTES, flow.lost_bytes);
+	pd_msg_when(msg, PKTDIFF_A_LOSS_FLOW_WHEN, &flow.when,
+		    pd_snapshot_time(0));
 	pd_msg_interfaces(msg, PKTDIFF_A_LOSS_FLOW_IN, PKTDIFF_A_LOSS_FLOW_OUT,
 			  &flow.interfaces);
 	pd_msg_nest_end(msg, nest);

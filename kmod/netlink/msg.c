@@ -118,6 +118,19 @@ void pd_msg_site(struct pd_msg *msg, int interface_type, int rule_type,
 	pd_msg_nest_end(msg, nest);
 }
 
+void pd_msg_when(struct pd_msg *msg, int type, const struct pd_period *when,
+		 u64 wall)
+{
+	struct nlattr *nest;
+
+	if (when->first > when->last)
+		return;
+	nest = pd_msg_nest(msg, type);
+	pd_msg_u64(msg, PKTDIFF_A_WHEN_FIRST, when->first + wall);
+	pd_msg_u64(msg, PKTDIFF_A_WHEN_LAST, when->last + wall);
+	pd_msg_nest_end(msg, nest);
+}
+
 void pd_msg_bounds(struct pd_msg *msg, const struct pd_count *count)
 {
 	pd_msg_u64(msg, PKTDIFF_A_COUNT_LOW, count->low);

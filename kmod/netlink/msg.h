@@ -42,6 +42,10 @@ void pd_msg_interfaces(struct pd_msg *msg, int in_type, int out_type,
 void pd_msg_flow(struct pd_msg *msg, int type, const struct pd_flow *flow);
 void pd_msg_site(struct pd_msg *msg, int interface_type, int rule_type,
 		 const struct pd_site *site);
+
+/* Puts nothing for a period that is empty. @wall is added to its times. */
+void pd_msg_when(struct pd_msg *msg, int type, const struct pd_period *when,
+		 u64 wall);
 void pd_msg_bounds(struct pd_msg *msg, const struct pd_count *count);
 void pd_msg_count(struct pd_msg *msg, int type, const struct pd_count *count);
 

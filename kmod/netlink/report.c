@@ -197,9 +197,10 @@ static void pd_put_kernel_counters(struct pd_msg *msg, struct pd_monitor *mon)
 	}
 }
 
-static void pd_put_cause(struct pd_msg *msg, const struct pd_monitor *mon,
-			 const struct pd_cause_count *entry)
+void pd_put_cause(struct pd_msg *msg, const struct pd_monitor *mon,
+		  const struct pd_cause_table *causes, u32 index)
 {
+	const struct pd_cause_count *entry = &causes->entry[index];
 	const struct pd_site *site =
 		pd_site_of(&mon->taps.sites, entry->cause.site);
 	struct nlattr *nest = pd_msg_nest(msg, PKTDIFF_A_CAUSE);
@@ -211,6 +212,9 @@ static void pd_put_cause(struct pd_msg *msg, const struct pd_monitor *mon,
 		      pd_snapshot_location(entry->cause.location, buf));
 	pd_msg_u64(msg, PKTDIFF_A_CAUSE_COUNT, entry->count);
 	pd_msg_u32(msg, PKTDIFF_A_CAUSE_KIND, pd_cause_kind(&entry->cause));
+	pd_msg_u32(msg, PKTDIFF_A_CAUSE_ID, pd_cause_id(causes, index));
+	pd_msg_when(msg, PKTDIFF_A_CAUSE_WHEN, &entry->when,
+		    pd_snapshot_time(0));
 	if (site) {
 		pd_msg_u32(msg, PKTDIFF_A_CAUSE_SITE, entry->cause.site);
 		pd_msg_u32(msg, PKTDIFF_A_CAUSE_SOURCE, site->source);
@@ -248,6 +252,7 @@ static void pd_put_monitor(struct pd_msg *msg, struct pd_monitor *mon,
 	pd_msg_u64(msg, PKTDIFF_A_ELSEWHERE, tally->elsewhere);
 
 	pd_msg_u64(msg, PKTDIFF_A_LOG_FIRST, log.first);
+	pd_msg_u64(msg, PKTDIFF_A_LOG_SINCE, log.since);
 	pd_msg_u64(msg, PKTDIFF_A_LOG_NEXT, log.next);
 	if (log.forgotten)
 		pd_msg_u64(msg, PKTDIFF_A_LOG_FORGOTTEN,
@@ -326,12 +331,14 @@ static int pd_report_step(struct pd_monitor *mon, struct pd_dump *dump,
 	} else if (part == PD_PART_COUNTERS) {
 		pd_put_kernel_counters(msg, mon);
 	} else if (part == PD_PART_BASELINE) {
+		mutex_lock(&mon->engine.log_lock);
 		pd_msg_put(msg, PKTDIFF_A_BASELINE, mon->baseline,
 			   mon->baseline_len);
+		mutex_unlock(&mon->engine.log_lock);
 	} else if (part < first_cause) {
 		pd_put_pair(msg, tally, part - PD_PART_PAIRS, true);
 	} else {
-		pd_put_cause(msg, mon, &causes->entry[part - first_cause]);
+		pd_put_cause(msg, mon, causes, part - first_cause);
 	}
 	return pd_dump_advance(dump, msg);
 }

@@ -12,6 +12,7 @@
 #include "engine/worker_pool.h"
 #include "listing.h"
 #include "proc.h"
+#include "timeline.h"
 
 static unsigned int pd_procfs_id __read_mostly;
 
@@ -90,6 +91,7 @@ static int pd_stats_show(struct seq_file *seq, void *unused)
 		   pd_tally_missing(tally),
 		   pd_tally_missing(tally) - tally->elsewhere,
 		   tally->elsewhere);
+	seq_printf(seq, "lost_bytes %llu\n", pd_tally_lost_bytes(tally));
 	for (u32 i = 0; i < PD_NUM_KINDS; i++)
 		seq_printf(seq, "kind.%s %llu\n", pd_kind_name(i),
 			   tally->kinds[i]);
@@ -105,7 +107,7 @@ int pd_procfs_add(struct pd_monitor *mon)
 	if (mon->proc &&
 	    proc_create_single_data("stats", 0444, mon->proc, pd_stats_show,
 				    mon) &&
-	    pd_listings_add(mon->proc))
+	    pd_timeline_file_add(mon->proc, mon) && pd_listings_add(mon->proc))
 		return 0;
 	pd_procfs_del(mon);
 	return -ENOMEM;

@@ -385,6 +385,13 @@ void pd_readings_uninit(struct pd_readings *readings)
 	xa_destroy(&readings->devices);
 }
 
+void pd_counters_reset(struct pd_counters *counters)
+{
+	mutex_lock(&counters->lock);
+	counters->len = 0;
+	mutex_unlock(&counters->lock);
+}
+
 bool pd_counters_get(struct pd_counters *counters, u32 index,
 		     struct pd_kernel_counter *counter)
 {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The kernel's own counters of drops, which show what no tap can see. All but
- * pd_counters_get() need RTNL.
+ * The kernel's own counters of drops, which show what no tap can see. The
+ * readings need RTNL.
  */
 #ifndef _PD_COUNTERS_H
 #define _PD_COUNTERS_H
@@ -43,6 +43,8 @@ void pd_readings_del(struct pd_readings *readings, struct net_device *dev);
 
 /* Not from a notifier, which may hold a device's lock. */
 void pd_readings_take(struct pd_readings *readings);
+
+void pd_counters_reset(struct pd_counters *counters);
 
 /* False past the last. */
 bool pd_counters_get(struct pd_counters *counters, u32 index,

@@ -64,6 +64,22 @@ definitions:
   - name: max-baseline
     type: const
     value: 16384
+  - name: max-slow
+    type: const
+    value: 4
+    doc: In one message. A period with more slow flows comes in several.
+  - name: part
+    type: enum
+    doc: What the history keeps of a period.
+    entries: [step, loss-step, cause-row, slowest, summary]
+  - name: tier
+    type: enum
+    doc: The length of a period. The last is since the start or a reset.
+    entries: [second, minute, hour, day, all]
+  - name: grouping
+    type: enum
+    doc: What the keys of a summary are.
+    entries: [flow, src, dst, net, port, shared, interface]
 
 attribute-sets:
   - name: pktdiff
@@ -177,6 +193,22 @@ attribute-sets:
         doc: |
           Any bytes, up to max-baseline, which each report gives back. The CLI
           keeps there the counters that iptables-legacy had at the start.
+      - name: log-since
+        type: u64
+        doc: The number of the first loss since the start or a reset.
+      - name: query
+        type: nest
+        nested-attributes: query
+      - name: recall
+        type: nest
+        nested-attributes: recall
+      - name: period
+        type: nest
+        nested-attributes: period
+      - name: entry
+        type: nest
+        nested-attributes: entry
+        doc: One of the summary that the last period had.
 
   - name: option
     attributes:
@@ -361,6 +393,12 @@ attribute-sets:
       - name: revoked
         type: u64
         doc: Matched packets that this host then dropped.
+      - name: bytes
+        type: u64
+        doc: IP bytes of the packets that have had a verdict.
+      - name: lost-bytes
+        type: u64
+        doc: IP bytes that were lost after this source.
 
   - name: gauge
     attributes:
@@ -407,6 +445,12 @@ attribute-sets:
       - name: names-rules
         type: u64
         doc: 1 if the kernel lets the rules that drop packets be named.
+      - name: first-loss
+        type: u64
+        doc: When the first packet was lost, or 0.
+      - name: last-loss
+        type: u64
+        doc: When the latest was.
 
   - name: source-gauge
     attributes:
@@ -545,6 +589,12 @@ attribute-sets:
       - name: replaced
         type: flag
         doc: Another rule may have taken the rule's handle since.
+      - name: id
+        type: u32
+        doc: What the history calls it.
+      - name: when
+        type: nest
+        nested-attributes: when
 
   - name: seen-by
     attributes:
@@ -650,6 +700,11 @@ attribute-sets:
       - name: out
         type: string
         doc: The one that it was going out by.
+      - name: lost-bytes
+        type: u64
+      - name: when
+        type: nest
+        nested-attributes: when
 
   - name: span
     attributes:
@@ -714,6 +769,201 @@ attribute-sets:
         type: u64
         doc: While the monitor was counting.
 
+  - name: when
+    attributes:
+      - name: first
+        type: u64
+        doc: The time of the first packet, or of the first that was lost.
+      - name: last
+        type: u64
+
+  - name: query
+    attributes:
+      - name: from
+        type: u64
+        doc: The periods with a time from this on; by default all.
+      - name: to
+        type: u64
+      - name: parts
+        type: u32
+        enum: part
+        enum-as-flags: true
+        doc: Like the other masks, all by default.
+      - name: tiers
+        type: u32
+        enum: tier
+        enum-as-flags: true
+      - name: streams
+        type: u32
+        doc: |
+          For summaries: a bit for each source, 256 for the lost packets and
+          512 for those that went elsewhere.
+      - name: groupings
+        type: u32
+        enum: grouping
+        enum-as-flags: true
+
+  - name: recall
+    attributes:
+      - name: from
+        type: u64
+        doc: When the monitor began to observe.
+      - name: until
+        type: u64
+      - name: phase
+        type: u64
+        doc: |
+          How long after midnight UTC a day begins. It is 0 unless the clock
+          has been set since the start.
+      - name: oldest
+        type: nest
+        nested-attributes: period
+        multi-attr: true
+        doc: The part, tier and start of the first period that is held.
+
+  - name: period
+    attributes:
+      - name: part
+        type: u32
+        enum: part
+      - name: tier
+        type: u32
+        enum: tier
+      - name: start
+        type: u64
+      - name: bytes
+        type: u64
+        doc: |
+          Of the matched packets in a step, and of the unmatched in a loss
+          step, each packet once; or of a cause row's copies.
+      - name: revoked
+        type: u64
+      - name: counters
+        type: nest
+        nested-attributes: counter
+        multi-attr: true
+        doc: A step's verdicts and bytes, for each source in turn.
+      - name: delays
+        type: nest
+        nested-attributes: delays
+        multi-attr: true
+        doc: |
+          From the first source to the last. With two, from A to B and then
+          from B to A.
+      - name: losses
+        type: nest
+        nested-attributes: counter
+        doc: A loss step's lost, elsewhere, lost-bytes and weights.
+      - name: kind
+        type: nest
+        nested-attributes: cause
+        multi-attr: true
+        doc: A loss step's lost packets, by kind and count.
+      - name: packet
+        type: nest
+        nested-attributes: packet
+        doc: |
+          What a cause row's copies share: source, missing, elsewhere and last.
+      - name: cause
+        type: u32
+        doc: The id of their cause.
+      - name: count
+        type: u64
+        doc: The copies in a cause row, or the packets in a summary.
+      - name: when
+        type: nest
+        nested-attributes: when
+      - name: slow
+        type: nest
+        nested-attributes: slow
+        multi-attr: true
+      - name: stream
+        type: u32
+        doc: The number of its bit in a query's streams.
+      - name: grouping
+        type: u32
+        enum: grouping
+      - name: floor
+        type: u64
+        doc: The most that a key with no entry can have.
+      - name: rest
+        type: u64
+        doc: What was counted, and is in no entry's low.
+      - name: at-start
+        type: u64
+        doc: The packets at the period's first instant.
+
+  - name: delays
+    attributes:
+      - name: count
+        type: u64
+      - name: least
+        type: u64
+      - name: most
+        type: u64
+      - name: bucket
+        type: nest
+        nested-attributes: bucket
+        multi-attr: true
+        doc: Four to an octave.
+
+  - name: slow
+    attributes:
+      - name: flow
+        type: nest
+        nested-attributes: flow
+      - name: from
+        type: u32
+      - name: to
+        type: u32
+      - name: mean
+        type: u64
+      - name: delays
+        type: nest
+        nested-attributes: delays
+
+  - name: entry
+    attributes:
+      - name: flow
+        type: nest
+        nested-attributes: flow
+      - name: address
+        type: binary
+        doc: |
+          Of a host or a network. A key that has nothing is all that is not IP.
+      - name: prefix-len
+        type: u32
+      - name: both
+        type: flag
+        doc: The destination was the source too.
+      - name: port
+        type: u32
+      - name: proto
+        type: u32
+        doc: For packets without ports.
+      - name: interface
+        type: string
+        doc: Empty if it is unknown; the key is then the entry's source.
+      - name: count
+        type: nest
+        nested-attributes: count
+      - name: when
+        type: nest
+        nested-attributes: when
+        doc: This and the rest are for lost packets.
+      - name: source
+        type: u32
+      - name: cause
+        type: u32
+      - name: mixed
+        type: flag
+      - name: in
+        type: string
+      - name: out
+        type: string
+      - name: bytes
+        type: u64
+
 operations:
   list:
     - name: start
@@ -751,12 +1001,12 @@ operations:
         reply:
           attributes: [id, name, owned, state, options, source, filter-text,
             gauges, pair, rewrite, log-first, log-next, log-forgotten,
-            elsewhere]
+            elsewhere, log-since]
       dump:
         reply:
           attributes: [id, name, owned, state, options, source, filter-text,
             gauges, pair, rewrite, log-first, log-next, log-forgotten,
-            elsewhere]
+            elsewhere, log-since]
 
     - name: report-get
       doc: |
@@ -771,7 +1021,7 @@ operations:
         reply:
           attributes: [id, name, owned, state, options, source, filter-text,
             gauges, pair, rewrite, log-first, log-next, log-forgotten, cause,
-            seen-by, elsewhere, detour, kernel-counter, baseline]
+            seen-by, elsewhere, detour, kernel-counter, baseline, log-since]
 
     - name: flow-get
       doc: The flows that have unmatched packets.
@@ -840,6 +1090,26 @@ operations:
       mcgrp: events
       event:
         attributes: [id, name, state, log-next]
+
+    - name: history-get
+      doc: |
+        The periods that a monitor remembers and that are not empty. The first
+        message has recall. If the query has cause rows, every cause follows.
+      attribute-set: pktdiff
+      flags: [admin-perm]
+      dump:
+        request:
+          attributes: [id, name, query]
+        reply:
+          attributes: [recall, cause, period, entry]
+
+    - name: reset
+      doc: Count from nothing. The history and the log stay.
+      attribute-set: pktdiff
+      flags: [admin-perm]
+      do:
+        request:
+          attributes: [id, name, baseline]
 
 mcast-groups:
   list:

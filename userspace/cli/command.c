@@ -14,8 +14,11 @@
 	"[NETNS/]IFACE[+IFACE...][:in|:out]. NETNS is an `ip netns` name or a PID. IFACE\n" \
 	"may be a glob, and + makes several interfaces one source.\n"
 
-#define HELP_SPAN                                                                     \
-	"SPAN is --last, --from and --to, or --recent; none means since the start.\n" \
+#define HELP_TIME \
+	"T is a duration ago, or a time: 04:00, '2025-03-01 04:00' or RFC 3339.\n"
+
+#define HELP_SPAN                                                                               \
+	"SPAN is --last, --from and --to, or --recent; none means since the start.\n" HELP_TIME \
 	"The true count always lies in the range shown.\n"
 
 #define HELP_STATUS \
@@ -80,12 +83,15 @@ const struct command commands[NUM_COMMANDS] = {
 	},
 	[SHOW_INDEX] = {
 		.name = "show",
-		.operands = "NAME [OPTIONS]",
+		.operands = "NAME [SPAN] [OPTIONS]",
 		.least = 1,
 		.most = 1,
-		.summary = "Print a monitor's report so far",
-		.help = "Examples:\n"
+		.summary = "Print a monitor's report so far, or that of a span",
+		.help = "SPAN is --last, or --from and --to.\n" HELP_TIME
+			"\nExamples:\n"
 			"  pktdiff show fw\n"
+			"  pktdiff show fw --from 04:00 --to 04:10 --by net\n"
+			"  pktdiff show fw --last 5m --max-loss 0.1%\n"
 			"  pktdiff show fw --json | jq .causes\n",
 	},
 	[PENDING_INDEX] = {
@@ -132,6 +138,26 @@ const struct command commands[NUM_COMMANDS] = {
 			"\nExamples:\n"
 			"  pktdiff freq fw --flow 'icmp 192.0.2.2 > 198.51.100.2' --last 1m --step 5s\n"
 			"  pktdiff freq -r a.pcap -r b.pcap --flow 'udp 10.0.0.1:4000 > 10.0.1.1:53'\n",
+	},
+	[TIMELINE_INDEX] = {
+		.name = "timeline",
+		.operands = "NAME|-r FILE... [SPAN] [--step D] [OPTIONS]",
+		.most = 1,
+		.summary = "Print packets, loss and delay, step by step",
+		.help = "SPAN is --last, or --from and --to; none means all that is remembered.\n" HELP_TIME
+			"\nExamples:\n"
+			"  pktdiff timeline fw --last 12h\n"
+			"  pktdiff timeline fw --from 04:00 --to 04:10 --step 1m\n"
+			"  pktdiff timeline -r a.pcap -r b.pcap\n",
+	},
+	[RESET_INDEX] = {
+		.name = "reset",
+		.operands = "NAME [OPTIONS]",
+		.least = 1,
+		.most = 1,
+		.summary = "Start a monitor's counters again; its history stays",
+		.help = "Examples:\n"
+			"  pktdiff reset fw; ./load-test; pktdiff show fw\n",
 	},
 	[METRICS_INDEX] = {
 		.name = "metrics",

@@ -6,17 +6,19 @@
 #include <stdio.h>
 
 /* X(NAME, the function that main() calls). Each has a row in command.c. */
-#define COMMANDS(X)             \
-	X(WATCH, run_watch)     \
-	X(DIFF, run_diff)       \
-	X(START, run_start)     \
-	X(STOP, run_stop)       \
-	X(LIST, run_fleet)      \
-	X(SHOW, run_show)       \
-	X(PENDING, run_pending) \
-	X(EVENTS, run_events)   \
-	X(TOP, run_query)       \
-	X(FREQ, run_query)      \
+#define COMMANDS(X)               \
+	X(WATCH, run_watch)       \
+	X(DIFF, run_diff)         \
+	X(START, run_start)       \
+	X(STOP, run_stop)         \
+	X(LIST, run_fleet)        \
+	X(SHOW, run_show)         \
+	X(PENDING, run_pending)   \
+	X(EVENTS, run_events)     \
+	X(TOP, run_query)         \
+	X(FREQ, run_query)        \
+	X(TIMELINE, run_timeline) \
+	X(RESET, run_reset)       \
 	X(METRICS, run_fleet)
 
 #define COMMAND_INDEX(NAME, run) NAME##_INDEX,
@@ -28,6 +30,9 @@ enum {
 enum {
 	COMMANDS(COMMAND_BIT)
 };
+
+/* Those that take a monitor, or files with -r. */
+#define CMD_QUERIES (CMD_TOP | CMD_FREQ | CMD_TIMELINE)
 
 struct command {
 	const char *name;

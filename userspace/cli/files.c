@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include "cli/files.h"
-#include "cli/output.h"
 #include "cli/signals.h"
 #include "pcap/files.h"
 
@@ -37,6 +36,8 @@ int files_compare(const struct options *options, struct report **report,
 		.whole = options->whole,
 		.offsets_given = options->offsets_given,
 		.list = options->list,
+		.deep = options_have_times(options) || options->step ||
+			options_given(options, "--by"),
 		.write = options->write,
 		.progress = isatty(STDERR_FILENO),
 	};
@@ -45,21 +46,10 @@ int files_compare(const struct options *options, struct report **report,
 	memcpy(request.offsets, options->offsets, sizeof(request.offsets));
 	signals_catch();
 	*report = NULL;
-	ret = open_files(&captures, options, !streams) ?:
+	ret = open_files(&captures, options, command_bit(options->command) == CMD_DIFF) ?:
 		      diff_run(&request, report, streams);
 	captures_close(&captures);
 	if (!ret && options->filter_text)
 		(*report)->filter = xstrdup(options->filter_text);
 	return ret;
-}
-
-int run_diff(const struct options *options, struct live *live)
-{
-	struct report *report = NULL;
-	int status = files_compare(options, &report, NULL);
-
-	if (!status)
-		status = output_report(options, report);
-	report_destroy(report);
-	return status;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Capture files, for diff, top and freq. */
+/* Capture files, for diff and the queries. */
 #ifndef _PD_CLI_FILES_H
 #define _PD_CLI_FILES_H
 
@@ -9,6 +9,5 @@
 /* Compare the -r files, or else the operands. @streams may be NULL. */
 int files_compare(const struct options *options, struct report **report,
 		  struct diff_streams *streams);
-int run_diff(const struct options *options, struct live *live);
 
 #endif

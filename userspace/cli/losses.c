@@ -6,13 +6,28 @@
 #include "report/summary.h"
 #include "util/sort.h"
 
+static u32 cause_id(const struct history *history, const char *name)
+{
+	for (size_t i = 0; history && i < history->num_causes; i++)
+		if (!strcmp(history->causes[i].name, name))
+			return history->causes[i].id;
+	return PD_CAUSE_UNKNOWN;
+}
+
 int losses_add(void *ctx, const struct report_packet *packet)
 {
 	struct losses *losses = ctx;
 
 	if (packet->last)
-		*APPEND(losses->log, losses->len) =
-			(struct loss){ packet->flow, packet->time };
+		*APPEND(losses->log, losses->len) = (struct loss){
+			.flow = packet->flow,
+			.time = packet->time,
+			.len = packet->len,
+			.cause = cause_id(losses->report->history,
+					  packet->cause),
+			.source = packet->source,
+			.lost = packet->missing & ~packet->elsewhere,
+		};
 	return 0;
 }
 
@@ -176,4 +191,28 @@ void losses_top(const struct losses *losses, const struct pd_span *span,
 	}
 	rank(items, len, totals ? unattributed(report) : 0, top);
 	free(items);
+}
+
+void losses_rank_lost(const struct losses *losses, const struct pd_span *span,
+		      struct ranking *ranking)
+{
+	size_t first, len = find_span(losses, span, &first), lost = 0;
+	struct rank *flows = xcalloc(len, sizeof(*flows));
+
+	for (size_t i = first; i < first + len; i++) {
+		const struct loss *loss = &losses->log[i];
+
+		if (loss->lost)
+			flows[lost++] = (struct rank){
+				.key = loss->flow,
+				.count = { 1, 1, 1 },
+				.facts = { .when = { loss->time, loss->time },
+					   .bytes = loss->len,
+					   .source = loss->source,
+					   .cause = loss->cause },
+			};
+	}
+	ranking_of_flows(ranking, flows, lost,
+			 &(struct pd_count){ lost, lost, lost });
+	free(flows);
 }

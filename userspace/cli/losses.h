@@ -8,6 +8,10 @@
 struct loss {
 	struct pd_flow flow;
 	u64 time;
+	u32 len;
+	u32 cause; /* an id in the history, if that has one of the name */
+	u8 source;
+	bool lost;
 };
 
 struct losses {
@@ -32,5 +36,9 @@ void losses_freq(const struct losses *losses, const struct pd_flow *flow,
 		 const struct pd_span *span, struct pd_count *count);
 void losses_top(const struct losses *losses, const struct pd_span *span,
 		struct pd_top *top);
+
+/* The flows of those in @span that were lost. @ranking is zeroed. */
+void losses_rank_lost(const struct losses *losses, const struct pd_span *span,
+		      struct ranking *ranking);
 
 #endif

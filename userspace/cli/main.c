@@ -4,11 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/files.h"
 #include "cli/fleet.h"
 #include "cli/monitor.h"
 #include "cli/output.h"
 #include "cli/query.h"
+#include "cli/reports.h"
 #include "cli/watch.h"
 #include "live/genl.h"
 #include "report/format.h"

@@ -5,6 +5,7 @@
 #include "live/control.h"
 #include "live/events.h"
 #include "live/explain.h"
+#include "live/history.h"
 #include "live/loss.h"
 #include "live/monitor.h"
 #include "pcap/writer.h"
@@ -33,12 +34,13 @@ int monitor_read(struct live *live, const char *name, bool list,
 {
 	struct live_cursor cursor = { .fn = report_add_packet };
 
-	if (live_get(live, name, mon) || live_flows(live, mon->report))
+	if (live_get(live, name, mon) || live_flows(live, mon->report) ||
+	    live_history_whole(live, mon->report))
 		return -1;
 	live_explain(live, mon);
 	if (!list)
 		return 0;
-	cursor.seq = mon->log_first;
+	cursor.seq = mon->log_since;
 	cursor.ctx = mon->report;
 	if (live_log(live, name, &cursor))
 		return -1;
@@ -59,14 +61,14 @@ int monitor_save(struct live *live, struct evidence *evidence,
 	return evidence_close(evidence) ?: err;
 }
 
-int run_show(const struct options *options, struct live *live)
+int monitor_show(const struct options *options, struct live *live)
 {
 	struct evidence evidence = {};
 	struct live_monitor mon;
 	int status = -1;
 
 	if (!monitor_read(live, options->operands[0], options->list, &mon) &&
-	    !evidence_open(&evidence, options, mon.report, mon.log_first) &&
+	    !evidence_open(&evidence, options, mon.report, mon.log_since) &&
 	    !monitor_save(live, &evidence, mon.report))
 		status = output_report(options, mon.report);
 	evidence_close(&evidence);
@@ -78,7 +80,7 @@ int run_start(const struct options *options, struct live *live)
 {
 	int err = monitor_start(live, options, options->operands[0], 1, false);
 
-	if (!err && options->json && run_show(options, live) < 0)
+	if (!err && options->json && monitor_show(options, live) < 0)
 		err = -1;
 	return err;
 }
@@ -103,11 +105,20 @@ int run_stop(const struct options *options, struct live *live)
 	 * If the report cannot be written the monitor stays, for another try.
 	 * That of a watch is left for it to read and remove.
 	 */
-	status = run_show(options, live);
+	status = monitor_show(options, live);
 	if ((status >= 0 || output_unwanted) && !owned &&
 	    live_remove(live, name))
 		return -1;
 	return status;
+}
+
+int run_reset(const struct options *options, struct live *live)
+{
+	int err = live_reset(live, options->operands[0]);
+
+	if (!err && options->json && monitor_show(options, live) < 0)
+		err = -1;
+	return err;
 }
 
 int run_pending(const struct options *options, struct live *live)

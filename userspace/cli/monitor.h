@@ -18,9 +18,12 @@ int monitor_read(struct live *live, const char *name, bool list,
 int monitor_save(struct live *live, struct evidence *evidence,
 		 struct report *report);
 
+/* Print the report since the start or the last reset. */
+int monitor_show(const struct options *options, struct live *live);
+
 int run_start(const struct options *options, struct live *live);
 int run_stop(const struct options *options, struct live *live);
-int run_show(const struct options *options, struct live *live);
+int run_reset(const struct options *options, struct live *live);
 int run_events(const struct options *options, struct live *live);
 int run_pending(const struct options *options, struct live *live);
 

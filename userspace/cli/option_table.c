@@ -143,8 +143,18 @@ TAKE(moment)
 
 TAKE(last)
 {
-	options->from.ago = true;
+	options->from.kind = MOMENT_AGO;
 	return duration(options, row, text);
+}
+
+TAKE(grouping)
+{
+	return parse_grouping(text, MEMBER(struct grouping));
+}
+
+TAKE(max_loss)
+{
+	return parse_loss_limit(text, MEMBER(struct report_limits));
 }
 
 TAKE(recent)
@@ -158,9 +168,10 @@ TAKE(recent)
 #define EVERY (BIT(NUM_COMMANDS) - 1)
 #define QUERY (CMD_TOP | CMD_FREQ)
 #define LIVE (CMD_WATCH | CMD_START)
-#define FILES (CMD_DIFF | QUERY | NEEDS_FILES)
+#define FILES (CMD_DIFF | CMD_QUERIES | NEEDS_FILES)
 #define COMPARE (LIVE | FILES)
 #define REPORT (CMD_WATCH | CMD_DIFF | CMD_SHOW | CMD_STOP)
+#define SPAN (CMD_QUERIES | CMD_SHOW | CMD_DIFF)
 
 /* clang-format off */
 const struct option_row option_table[] = {
@@ -176,27 +187,33 @@ const struct option_row option_table[] = {
 	  "stop after D, as in 500ms, 30s or 5m", duration, AT(duration) },
 	{ "--exit-code", NULL, CMD_SHOW | CMD_STOP,
 	  "exit as watch and diff do", on, AT(exit_code) },
+	{ "--max-loss", "N|P%", REPORT,
+	  "exit with 1 only if more is lost", max_loss, AT(limits) },
+	{ "--max-p99", "D", REPORT,
+	  "or if the 99th percentile of delay is higher", duration, AT(limits.p99) },
 	{ "--output", "FILE", CMD_METRICS,
 	  "replace FILE atomically", string, AT(output) },
 
-	{ "-r", "FILE", QUERY,
+	{ "-r", "FILE", CMD_QUERIES,
 	  "read a capture; once for each file", file },
 	{ "--flow", "FLOW", CMD_FREQ,
 	  "the flow to count", flow, AT(flow) },
 	{ "--of", "STREAM", QUERY,
 	  "a source's label, or unmatched", string, AT(of) },
-	{ "--last", "D", QUERY,
+	{ "--last", "D", SPAN,
 	  "the span is the last D", last, AT(from.ns) },
-	{ "--from", "T", QUERY,
-	  "it starts at T: a duration ago, or RFC 3339", moment, AT(from) },
-	{ "--to", "T", QUERY,
+	{ "--from", "T", SPAN,
+	  "it starts at T: a duration ago, 04:00 or a date", moment, AT(from) },
+	{ "--to", "T", SPAN,
 	  "it ends at T (now)", moment, AT(to) },
 	{ "--recent", "I:J", QUERY,
 	  "it is the I-th to the J-th latest packet", recent },
-	{ "--step", "D", QUERY,
+	{ "--step", "D", CMD_QUERIES,
 	  "cut the span into a timeline", duration, AT(step) },
-	{ "--limit", "N", CMD_TOP,
-	  "show N flows (text 18, JSON all)", positive, AT(limit) },
+	{ "--limit", "N", CMD_TOP | REPORT,
+	  "show N flows or groups (a screenful; JSON all)", positive, AT(limit) },
+	{ "--by", "flow|src|dst|host|net|port|cause|interface", CMD_TOP | REPORT,
+	  "group the table; net may be as in net/16", grouping, AT(by) },
 
 	{ "--filter", "EXPR", COMPARE,
 	  "compare only what this pcap filter selects", string, AT(filter_text) },

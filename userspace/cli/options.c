@@ -26,6 +26,13 @@ bool options_given(const struct options *options, const char *name)
 	return options->given & BIT_ULL(row - option_table);
 }
 
+bool options_have_times(const struct options *options)
+{
+	return options_given(options, "--last") ||
+	       options_given(options, "--from") ||
+	       options_given(options, "--to");
+}
+
 static int refuse_for_command(const struct options *options,
 			      const struct option_row *row)
 {
@@ -136,21 +143,37 @@ static int check_sources(struct options *options)
 		"give at least two sources, or none for the whole machine");
 }
 
-static int check_query(const struct options *options)
+static int check_span(const struct options *options)
 {
 	bool between = options_given(options, "--from") ||
 		       options_given(options, "--to");
 	bool recent = options_given(options, "--recent");
 
-	if (!options->num_files == !options->num_operands)
-		return refuse_operands(options->command,
-				       "give either a monitor or files");
 	if (between + recent + options_given(options, "--last") > 1)
 		return fail(
 			"more than one span; give only one of --last, --from with --to, and --recent");
 	if (recent && options->step)
 		return fail(
 			"--step cuts time, and --recent counts packets; use --last or --from");
+	if (options->write && options_have_times(options))
+		return fail(
+			"--write saves the packets of the whole report; leave it out, or the span");
+	if (command_bit(options->command) == CMD_TIMELINE &&
+	    options->step % NSEC_PER_SEC)
+		return fail(
+			"the timeline is kept by the second; give --step whole seconds");
+	return 0;
+}
+
+static int check_query(const struct options *options)
+{
+	if (options->by.by > BY_PORT)
+		return fail(
+			"top counts packets, which have no %s; give --by flow, src, dst, host, net or port, or use show",
+			options->by.by == BY_CAUSE ? "cause" : "one interface");
+	if (!options->num_files == !options->num_operands)
+		return refuse_operands(options->command,
+				       "give either a monitor or files");
 	for (const struct option_row *row = option_table; row->name; row++)
 		if (row->commands & NEEDS_FILES && !options->num_files &&
 		    options_given(options, row->name))
@@ -192,10 +215,10 @@ static void set_defaults(struct options *options, const struct command *command)
 {
 	struct pd_config *config = &options->config;
 
-	*options = (struct options){ .command = command, .to.ago = true };
+	*options = (struct options){ .command = command };
 	pd_config_automatic(config);
 	options->epsilon = (struct fraction){ config->error, config->window };
-	if (command_bit(command) & (CMD_DIFF | CMD_TOP | CMD_FREQ)) {
+	if (command_bit(command) & (CMD_DIFF | CMD_QUERIES)) {
 		config->verify = 1;
 		config->table = PD_MAX_TABLE;
 	}
@@ -214,7 +237,8 @@ int options_parse(struct options *options, const struct command *command,
 	if (command_bit(command) & (CMD_WATCH | CMD_START) &&
 	    check_sources(options))
 		return -1;
-	if (command_bit(command) & (CMD_TOP | CMD_FREQ) && check_query(options))
+	if (check_span(options) ||
+	    (command_bit(command) & CMD_QUERIES && check_query(options)))
 		return -1;
 	if (options->json && options->write && !strcmp(options->write, "-"))
 		return fail(

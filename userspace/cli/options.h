@@ -43,11 +43,16 @@ struct options {
 	struct pd_span recent;
 	u64 step;
 	u64 limit;
+	struct grouping by;
+	struct report_limits limits;
 };
 
 /* @argv holds the words after the command. Free the filter either way. */
 int options_parse(struct options *options, const struct command *command,
 		  char **argv);
 bool options_given(const struct options *options, const char *name);
+
+/* Is there --last, --from or --to? */
+bool options_have_times(const struct options *options);
 
 #endif

@@ -7,6 +7,7 @@
 #include "report/finish.h"
 #include "report/summary.h"
 #include "report/text.h"
+#include "report/thresholds.h"
 
 bool output_unwanted;
 
@@ -27,7 +28,13 @@ int output_flush(void)
 
 int output_report(const struct options *options, struct report *report)
 {
+	struct summary summary;
+
 	report->listed = options->list;
+	report->grouped = options_given(options, "--by");
+	report->grouping = options->by;
+	report->limits = options->limits;
+	report->most_rows = min_t(u64, options->limit, PD_LOG_SIZE);
 	report_finish(report);
 	if (options->json)
 		json_report(stdout, report);
@@ -35,8 +42,11 @@ int output_report(const struct options *options, struct report *report)
 		text_report(output_stream(options), report);
 	if (output_flush())
 		return -1;
+	summary = summary_make(report);
+	if (limits_given(&report->limits))
+		return limits_judge(&summary);
 	if (command_bit(options->command) & (CMD_SHOW | CMD_STOP) &&
 	    !options->exit_code)
 		return 0;
-	return summary_make(report).outcome;
+	return summary.outcome;
 }

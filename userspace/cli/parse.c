@@ -141,31 +141,53 @@ static bool take_zone(const char **at, int *seconds)
 	return true;
 }
 
+#define TIME_USAGE \
+	"give a duration ago, as in 30s, or a time, as in 04:00, '2025-03-01 04:00' or 2025-03-01T04:00:00Z"
+
+/* H:MM, with perhaps seconds and their fraction. */
+static bool take_clock(const char **at, struct tm *tm, u64 *fraction)
+{
+	if (!take_field(at, (*at)[0] && (*at)[1] == ':' ? 1 : 2, 23, ":",
+			&tm->tm_hour) ||
+	    !take_field(at, 2, 59, "", &tm->tm_min))
+		return false;
+	if (!take_char(at, ":"))
+		return true;
+	if (!take_field(at, 2, 60, "", &tm->tm_sec))
+		return false;
+	take_fraction(at, fraction);
+	return true;
+}
+
+/* Local, unless it ends with a zone. */
 static const char *parse_time(const char *at, u64 *ns)
 {
-	const char *usage =
-		"give a duration ago, as in 30s, or a time, as in 2025-03-01T14:02:00Z";
-	int zone, second, month;
-	struct tm tm = {};
-	u64 fraction;
+	struct tm tm = { .tm_isdst = -1 }, day;
+	int zone = 0, month;
+	u64 fraction = 0;
 	s64 seconds;
+	bool local;
 
 	if (!take_field(&at, 4, 9999, "-", &tm.tm_year) ||
 	    !take_field(&at, 2, 12, "-", &month) ||
-	    !take_field(&at, 2, 31, "Tt ", &tm.tm_mday) ||
-	    !take_field(&at, 2, 23, ":", &tm.tm_hour) ||
-	    !take_field(&at, 2, 59, ":", &tm.tm_min) ||
-	    !take_field(&at, 2, 60, "", &second))
-		return usage;
-	take_fraction(&at, &fraction);
-	if (!take_zone(&at, &zone) || *at)
-		return "end the time with Z or a zone such as +02:00";
-
+	    !take_field(&at, 2, 31, "", &tm.tm_mday))
+		return TIME_USAGE;
 	tm.tm_year -= 1900;
 	tm.tm_mon = month - 1;
-	seconds = (s64)timegm(&tm) + second - zone;
-	if (tm.tm_mon != month - 1)
+	day = tm;
+	if (*at && !(take_char(&at, "Tt ") && take_clock(&at, &tm, &fraction)))
+		return TIME_USAGE;
+	local = !*at;
+	take_char(&at, " ");
+	if (!strcmp(at, "UTC"))
+		at = "Z";
+	if (!local && (!take_zone(&at, &zone) || *at))
+		return "end the time with nothing, Z, UTC or a zone such as +02:00";
+
+	timegm(&day);
+	if (day.tm_mon != month - 1)
 		return "give a date that exists";
+	seconds = local ? (s64)mktime(&tm) : (s64)timegm(&tm) - zone;
 	if (seconds < 0 || seconds >= S64_MAX / NSEC_PER_SEC)
 		return "give a time from 1970 to 2261";
 	*ns = seconds * BILLION + fraction;
@@ -174,10 +196,53 @@ static const char *parse_time(const char *at, u64 *ns)
 
 const char *parse_moment(const char *text, struct moment *moment)
 {
-	moment->ago = !parse_duration(text, &moment->ns);
-	if (!strcmp(text, "now"))
-		*moment = (struct moment){ .ago = true };
-	return moment->ago ? NULL : parse_time(text, &moment->ns);
+	const char *at = text;
+	struct tm tm = {};
+
+	*moment = (struct moment){ 0, MOMENT_AGO };
+	if (!strcmp(text, "now") || !parse_duration(text, &moment->ns))
+		return NULL;
+	*moment = (struct moment){ 0, MOMENT_OF_DAY };
+	if (take_clock(&at, &tm, &moment->ns) && !*at) {
+		moment->ns += ((tm.tm_hour * 60 + tm.tm_min) * 60 + tm.tm_sec) *
+			      BILLION;
+		return NULL;
+	}
+	moment->kind = MOMENT_TIME;
+	return parse_time(text, &moment->ns);
+}
+
+const char *parse_grouping(const char *text, struct grouping *grouping)
+{
+	u64 bits;
+
+	*grouping = (struct grouping){ BY_NET };
+	if (!strncmp(text, "net/", 4)) {
+		if (parse_number(text + 4, &bits) ||
+		    bits < PD_SHORTEST_PREFIX || bits > 128)
+			return "give a length from 8 to 32 for IPv4, or from 33 to 128 for IPv6";
+		grouping->bits = bits;
+		return NULL;
+	}
+	for (grouping->by = 0; grouping->by < NUM_BYS; grouping->by++)
+		if (!strcmp(text, by_names[grouping->by]))
+			return NULL;
+	return "give flow, src, dst, host, net, net/N, port, cause or interface";
+}
+
+const char *parse_loss_limit(const char *text, struct report_limits *limits)
+{
+	u64 whole, part;
+
+	limits->has_loss = true;
+	limits->is_share = parse_number(text, &limits->loss);
+	if (!limits->is_share)
+		return NULL;
+	if (!take_decimal(&text, &whole, &part) || strcmp(text, "%") ||
+	    whole > 100 || whole * BILLION + part > 100 * BILLION)
+		return "give a number of packets, or a share up to 100%, as in 0.1%";
+	limits->loss = (whole * BILLION + part) / 100;
+	return NULL;
 }
 
 const char *parse_span(const char *text, u64 *from, u64 *to)

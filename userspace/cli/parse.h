@@ -6,12 +6,17 @@
 #ifndef _PD_PARSE_H
 #define _PD_PARSE_H
 
-#include "core/packet/flow.h"
+#include "report/report.h"
 
-/* A duration ago, or ns since the epoch. */
+enum moment_kind {
+	MOMENT_AGO,
+	MOMENT_TIME, /* since the epoch */
+	MOMENT_OF_DAY, /* since a local midnight, as the clock reads */
+};
+
 struct moment {
 	u64 ns;
-	bool ago;
+	enum moment_kind kind;
 };
 
 struct fraction {
@@ -21,6 +26,12 @@ struct fraction {
 const char *parse_number(const char *text, u64 *number);
 const char *parse_duration(const char *text, u64 *ns);
 const char *parse_moment(const char *text, struct moment *moment);
+
+/* A word of by_names, or net/N. */
+const char *parse_grouping(const char *text, struct grouping *grouping);
+
+/* N or P%. */
+const char *parse_loss_limit(const char *text, struct report_limits *limits);
 
 /* I:J, from 1. */
 const char *parse_span(const char *text, u64 *from, u64 *to);

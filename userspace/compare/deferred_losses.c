@@ -182,7 +182,11 @@ static void amend(struct replay *replay, struct pd_loss *loss, u8 missing,
 	if (missing)
 		return;
 	count[PD_CNT_UNMATCHED]--;
+	pd_timeline_count(&replay->deferred->history->timeline, loss->time,
+			  loss->source,
+			  rejected ? PD_CNT_IGNORED : PD_CNT_UNVERIFIED, 1);
 	if (lost) {
+		count[PD_CNT_LOST_BYTES] -= loss->last ? loss->len : 0;
 		count[PD_CNT_LOST_WEIGHT] -= scale;
 		count[PD_CNT_LOST_VARIANCE] -= scale * (scale - 1);
 	} else {
@@ -204,6 +208,9 @@ static void record(struct replay *replay, const struct pd_loss *loss)
 	u32 run = pd_loss_log_add(replay->deferred->amended, loss, &cause, NULL,
 				  NULL);
 
+	pd_loss_history_add(&replay->deferred->history->losses, loss,
+			    pd_cause_kind(&cause), NULL,
+			    replay->deferred->config->sample);
 	pd_for_each_source(other, loss->missing) {
 		struct pd_pair *pair = pd_tally_pair(replay->report->tally,
 						     loss->source, other);
@@ -326,6 +333,8 @@ int deferred_finish(struct deferred_losses *deferred, struct report *report)
 	if (doubt) {
 		deferred->amended =
 			xcheck(pd_loss_log_create(0, deferred->config->origin));
+		if (!pd_history_forget_losses(deferred->history))
+			xcheck(NULL);
 		for (u32 i = 0; i < tally->sources * tally->sources; i++)
 			tally->pairs[i].burst = 0;
 	}

@@ -7,6 +7,7 @@
 #ifndef _PD_DEFERRED_LOSSES_H
 #define _PD_DEFERRED_LOSSES_H
 
+#include "core/account/history.h"
 #include "core/match/path.h"
 #include "filters.h"
 #include "frame_cache.h"
@@ -18,6 +19,7 @@ struct report;
 struct deferred_losses {
 	/* Set by the caller. */
 	const struct pd_config *config;
+	struct pd_history *history;
 	struct coverage *coverage;
 	struct filters *filters;
 	struct writer *writer; /* or NULL */

@@ -10,6 +10,9 @@
 /* Fixed, so that --sample picks the same packets on every run. */
 #define HASH_SEED 0x706b7464696666ULL
 
+/* Seconds for a day, minutes for 24 days, and hours for two years. */
+#define HISTORY_DEPTH 24
+
 static bool is_timed(const struct run *run)
 {
 	return run->config.max_delay != PD_DELAY_NONE;
@@ -100,6 +103,7 @@ static void create_stages(struct run *run)
 		.rules = &run->rules,
 		.sources = run->captures->sources,
 		.grow = true,
+		.history_depth = run->request->deep ? HISTORY_DEPTH : 1,
 		.covers = coverage_covers,
 		.ctx = &run->coverage,
 	};
@@ -124,6 +128,7 @@ static void create_stages(struct run *run)
 	run->filters.sample = run->config.sample;
 	run->deferred.filters = &run->filters;
 	run->deferred.config = &run->config;
+	run->deferred.history = pd_set_history(run->set);
 	run->deferred.coverage = &run->coverage;
 	run->deferred.seq = pd_set_loss_log(run->set)->next;
 	run->deferred.spool.required = run->request->list ||
@@ -195,6 +200,10 @@ static int fill_report(struct run *run, struct report *report)
 	if (ret)
 		return -1;
 	pd_tally_balance(report->tally);
+	pd_matcher_flush(run->matcher);
+	report->history = history_copy(
+		pd_set_history(run->set), report->started_ns ?: U64_MAX,
+		report->started_ns + report->duration_ns);
 	report_add_loss_log(report, final_loss_log(run), run->sketches);
 	notes_add(run, report);
 	return 0;

@@ -21,6 +21,7 @@ struct diff_request {
 	u8 offsets_given; /* mask of sources */
 	s64 offsets[PD_MAX_SOURCES]; /* ns that a clock is ahead of A's */
 
+	bool deep; /* the history is to be asked about spans or groups */
 	bool list;
 	const char *write; /* a path, - or NULL */
 	bool progress; /* draw a bar on stderr, which is a terminal */

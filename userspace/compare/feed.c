@@ -95,6 +95,9 @@ static noinline void set_aside_late(struct run *run,
 	run->late[rec->source]++;
 	count[PD_CNT_UNVERIFIED]++;
 	count[PD_CNT_BLIND_WEIGHT]++;
+	count[PD_CNT_BYTES] += rec->len;
+	pd_timeline_count(&pd_set_history(run->set)->timeline, rec->time,
+			  rec->source, PD_CNT_UNVERIFIED, 1);
 	gaps_add(&run->coverage.gaps, &gap);
 }
 

@@ -101,6 +101,7 @@ static bool is_of_table(const struct report_cause *cause,
 static bool sees_every_drop(const struct report *report)
 {
 	return report->status->machine && !report->filter &&
+	       !report_is_narrowed(report) &&
 	       !report->tally->count[0][PD_CNT_SKIPPED];
 }
 
@@ -127,6 +128,7 @@ static void share(struct report *report, struct report_cause first,
 		if (strcmp(cause->interface, first.interface))
 			first.interface[0] = '\0';
 		cause->count = 0;
+		report_widen(&first.when, &cause->when);
 	}
 	for (size_t i = 0; i < count; i++) {
 		struct report_cause *cause =

@@ -96,6 +96,14 @@ struct pd_count attr_count(const struct nlattr *nest)
 	};
 }
 
+struct pd_period attr_when(const struct nlattr *nest)
+{
+	struct attrs a = attrs_in(nest);
+
+	return (struct pd_period){ attr_u64(a.at[PKTDIFF_A_WHEN_FIRST]),
+				   attr_u64(a.at[PKTDIFF_A_WHEN_LAST]) };
+}
+
 struct pd_rule attr_rule(const struct nlattr *nest)
 {
 	struct attrs a = attrs_in(nest);

@@ -30,6 +30,7 @@ size_t attr_copy(void *buf, size_t size, const struct nlattr *attr);
 struct pd_flow attr_flow(const struct nlattr *nest);
 struct pd_count attr_count(const struct nlattr *nest);
 struct pd_rule attr_rule(const struct nlattr *nest);
+struct pd_period attr_when(const struct nlattr *nest);
 
 /* An older module gives only @reason, and a newer one may have more kinds. */
 enum pd_kind attr_kind(const struct nlattr *attr, const char *reason);

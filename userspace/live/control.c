@@ -7,6 +7,7 @@
 #include "host/legacy.h"
 #include "host/netns.h"
 #include "live/control.h"
+#include "live/monitor.h"
 #include "live/source.h"
 
 struct start {
@@ -202,6 +203,30 @@ int live_start(struct live *live, const struct live_request *request)
 int live_stop(struct live *live, const char *name)
 {
 	return genl_ask(live, PKTDIFF_CMD_STOP, name, NULL, NULL);
+}
+
+int live_reset(struct live *live, const char *name)
+{
+	struct legacy_baseline baseline = {};
+	struct live_monitor mon;
+	struct nlmsghdr *nlh;
+	int err = live_get(live, name, &mon);
+
+	for (u32 i = 0; !err && i < mon.report->sources; i++) {
+		int fd = netns_open_inode(mon.report->source[i].netns);
+
+		if (fd < 0)
+			continue;
+		netns_run(fd, legacy_take_baseline, &baseline);
+		close(fd);
+	}
+	report_destroy(mon.report);
+	err = err ?: genl_request(live, PKTDIFF_CMD_RESET, 0, name, &nlh);
+	if (err)
+		return err;
+	mnl_attr_put(nlh, PKTDIFF_A_BASELINE,
+		     baseline.len * sizeof(*baseline.rule), baseline.rule);
+	return genl_call(live, NULL, NULL);
 }
 
 int live_remove(struct live *live, const char *name)

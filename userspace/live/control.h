@@ -21,6 +21,7 @@ int live_start(struct live *live, const struct live_request *request);
 
 /* Settle every verdict. The monitor stays readable until it is removed. */
 int live_stop(struct live *live, const char *name);
+int live_reset(struct live *live, const char *name);
 int live_remove(struct live *live, const char *name);
 
 #endif

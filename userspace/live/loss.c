@@ -25,6 +25,8 @@ static int parse_flow(void *ctx, const struct nlmsghdr *nlh)
 	attr_text(flow->interfaces.out, PD_IFNAME_SIZE,
 		  a.at[PKTDIFF_A_LOSS_FLOW_OUT]);
 	flow->last = attr_u64(a.at[PKTDIFF_A_LOSS_FLOW_LAST]);
+	flow->lost_bytes = attr_u64(a.at[PKTDIFF_A_LOSS_FLOW_LOST_BYTES]);
+	flow->when = attr_when(a.at[PKTDIFF_A_LOSS_FLOW_WHEN]);
 	flow->mixed = a.at[PKTDIFF_A_LOSS_FLOW_MIXED];
 	flow->inexact = a.at[PKTDIFF_A_LOSS_FLOW_INEXACT];
 	attr_text(flow->cause, sizeof(flow->cause),

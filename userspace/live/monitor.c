@@ -97,6 +97,8 @@ static int parse_monitor(struct live_monitor *mon, const struct nlmsghdr *nlh)
 	mon->id = attr_u64(a.at[PKTDIFF_A_ID]);
 	mon->owned = a.at[PKTDIFF_A_OWNED];
 	mon->log_first = attr_u64(a.at[PKTDIFF_A_LOG_FIRST]);
+	mon->log_since = attr_u64(a.at[PKTDIFF_A_LOG_SINCE] ?:
+					  a.at[PKTDIFF_A_LOG_FIRST]);
 	mon->log_next = attr_u64(a.at[PKTDIFF_A_LOG_NEXT]);
 	mon->log_forgotten = attr_u64(a.at[PKTDIFF_A_LOG_FORGOTTEN]);
 
@@ -181,13 +183,15 @@ static void parse_seen_by(struct pd_tally *tally, const struct nlattr *nest)
 		tally->seen_by[mask] = attr_u64(a.at[PKTDIFF_A_SEEN_BY_COUNT]);
 }
 
-static void parse_cause(struct report *report, const struct nlattr *nest)
+void live_parse_cause(struct report_cause *cause, const struct report *report,
+		      const struct nlattr *nest)
 {
-	struct report_cause *cause = APPEND(report->causes, report->num_causes);
 	struct attrs a = attrs_in(nest);
 	u32 source = attr_u32(a.at[PKTDIFF_A_CAUSE_SOURCE]);
 
 	cause->count = attr_u64(a.at[PKTDIFF_A_CAUSE_COUNT]);
+	cause->id = attr_u32(a.at[PKTDIFF_A_CAUSE_ID]);
+	cause->when = attr_when(a.at[PKTDIFF_A_CAUSE_WHEN]);
 	attr_text(cause->name, sizeof(cause->name), a.at[PKTDIFF_A_CAUSE_NAME]);
 	attr_text(cause->location, sizeof(cause->location),
 		  a.at[PKTDIFF_A_CAUSE_LOCATION]);
@@ -247,7 +251,9 @@ static int monitor_parse(void *ctx, const struct nlmsghdr *nlh)
 			parse_seen_by(mon->report->tally, attr);
 			break;
 		case PKTDIFF_A_CAUSE:
-			parse_cause(mon->report, attr);
+			live_parse_cause(APPEND(mon->report->causes,
+						mon->report->num_causes),
+					 mon->report, attr);
 			break;
 		case PKTDIFF_A_KERNEL_COUNTER:
 			parse_counter(mon->report, attr);

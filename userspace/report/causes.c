@@ -99,7 +99,7 @@ char *format_comment(const struct report_packet *packet)
 	return comment;
 }
 
-static char *describe_rule(const struct report_cause *cause)
+char *describe_rule(const struct report_cause *cause)
 {
 	const struct report_rule *rule = &cause->rule;
 	char *list = NULL, *text;

@@ -18,6 +18,9 @@ char *format_interface(const struct report *report, const char *name);
 /* "kind rule, inet fw forward, handle 14, on eth0", or "" for what was no drop. */
 char *format_kind(const struct report_packet *packet);
 
+/* rule "block guests": inet fw forward, handle 14 */
+char *describe_rule(const struct report_cause *cause);
+
 /* The verdict and the cause, for a pcapng comment. */
 char *format_comment(const struct report_packet *packet);
 

@@ -35,11 +35,17 @@ static struct word format_span(const struct pd_span *span)
 		return format_word("in recent packets %llu to %llu", span->from,
 				   span->to);
 	if (span->kind == PD_SPAN_TIME)
-		return format_word("from %s to %s (%s)",
-				   format_clock(span->from, 3).s,
-				   format_clock(span->to, 3).s,
+		return format_word("%s (%s)",
+				   format_dates(span->from, span->to).s,
 				   format_duration(span->to - span->from).s);
 	return format_word("since the start");
+}
+
+static struct word format_key(const struct answer *answer,
+			      const struct pd_flow *key)
+{
+	return answer->grouping ? grouping_format(answer->grouping, key) :
+				  format_flow(key);
 }
 
 /* Decimals enough to tell one step from the next. */
@@ -85,6 +91,8 @@ static struct word step_figure(const struct answer *answer, size_t i,
 {
 	const struct pd_count *count = step_count(answer, i, stream);
 
+	if (answer->slices[i].observed <= 0)
+		return format_word("unknown");
 	if (count->low != count->high)
 		return format_range(count);
 	return format_estimate(answer, stream, count);
@@ -139,7 +147,8 @@ static void text_timeline(struct page *page, const struct answer *answer)
 			add_cell(&line, answer, i, stream, scales[stream],
 				 figure, bar);
 		page_line(page, "  %s%s %s", format_step(answer, i).s, line,
-			  top->len ? format_flow(&top->items[0].flow).s : "");
+			  top->len ? format_key(answer, &top->items[0].flow).s :
+				     "");
 	}
 	free(line);
 }
@@ -175,16 +184,18 @@ static void text_top(struct page *page, const struct answer *answer)
 	const struct pd_top *top = &answer->slices->top;
 	u32 stream = __ffs(answer->streams);
 	struct word total = format_estimate(answer, stream, &top->packets);
+	const char *what =
+		by_names[answer->grouping ? answer->grouping->by : BY_FLOW];
 	char *name = source_name(answer, stream);
 	int width = 5;
 
 	if (stream == STREAM_UNMATCHED)
 		page_wrap(page, NULL,
-			  "Heaviest flows among %s unmatched packets (%s)",
+			  "Heaviest %ss among %s unmatched packets (%s)", what,
 			  total.s, format_range(&top->packets).s);
 	else
 		page_wrap(page, NULL,
-			  "Heaviest flows among %s packets (%s) on %c = %s",
+			  "Heaviest %ss among %s packets (%s) on %c = %s", what,
 			  total.s, format_range(&top->packets).s,
 			  report_label(stream), name);
 	free(name);
@@ -194,7 +205,8 @@ static void text_top(struct page *page, const struct answer *answer)
 			    columns(format_range(&top->items[i].count).s));
 	if (top->len) {
 		page_line(page, "%s", "");
-		page_line(page, "%10s  %-*s  flow", "packets", width, "range");
+		page_line(page, "%10s  %-*s  %s", "packets", width, "range",
+			  what);
 	}
 	for (u32 i = 0; i < top->len; i++) {
 		const struct pd_top_item *item = &top->items[i];
@@ -202,37 +214,42 @@ static void text_top(struct page *page, const struct answer *answer)
 		page_line(page, "%10s  %-*s  %s",
 			  format_estimate(answer, stream, &item->count).s,
 			  width, format_range(&item->count).s,
-			  format_flow(&item->flow).s);
+			  format_key(answer, &item->flow).s);
 	}
 	if (top->floor)
 		page_line(page,
-			  "Every flow with more than %llu packet%s is listed.",
-			  top->floor, plural(top->floor));
+			  "Every %s with more than %llu packet%s is listed.",
+			  what, top->floor, plural(top->floor));
 }
 
 void answer_text(FILE *out, const struct answer *answer)
 {
 	struct page page = {};
 
-	if (answer->flow)
+	if (answer->slices->observed <= 0)
+		page_line(&page, "Unknown: %s",
+			  format_span(&answer->slices->span).s);
+	else if (answer->flow)
 		text_freq(&page, answer);
 	else
 		text_top(&page, answer);
-	if (answer->num_slices > 1)
+	if (answer->num_slices > 1 && answer->slices->observed > 0)
 		text_timeline(&page, answer);
 	if (answer->estimated & answer->streams)
 		page_wrap(&page, NULL, "~ " ESTIMATE_NOTE);
-	if (answer->note)
-		page_wrap(&page, NULL, "%s", answer->note);
+	for (size_t i = 0; i < answer->num_notes; i++)
+		page_wrap(&page, NULL, "%s", answer->notes[i]);
 	page_print(&page, out);
 	page_free(&page);
 }
 
-static void put_count(json_t *object, const struct pd_count *count)
+static void put_count(json_t *object, const struct slice *slice,
+		      const struct pd_count *count)
 {
-	json_put_u64(object, "low", count->low);
-	json_put_u64(object, "estimate", count->estimate);
-	json_put_u64(object, "high", count->high);
+	json_put_known(object, "low", slice->observed > 0, count->low);
+	json_put_known(object, "estimate", slice->observed > 0,
+		       count->estimate);
+	json_put_known(object, "high", slice->observed > 0, count->high);
 }
 
 static void put_counts(json_t *array, const struct answer *answer,
@@ -242,25 +259,37 @@ static void put_counts(json_t *array, const struct answer *answer,
 		json_t *object = json_push_object(array);
 
 		json_put_text(object, "of", stream_name(stream).s);
-		put_count(object, &slice->counts[stream]);
+		put_count(object, slice, &slice->counts[stream]);
 		if (answer->estimated & BIT(stream))
 			json_put(object, "estimated", json_true());
 	}
 }
 
-static void put_top(json_t *object, const struct pd_top *top)
+static void put_items(json_t *array, const struct answer *answer,
+		      const struct slice *slice, const char *key)
 {
-	json_t *flows;
+	for (u32 i = 0; i < slice->top.len; i++) {
+		const struct pd_top_item *item = &slice->top.items[i];
+		json_t *object = json_push_object(array);
 
-	json_put_u64(object, "floor", top->floor);
-	put_count(json_put_object(object, "total"), &top->packets);
-	flows = json_put_array(object, "flows");
-	for (u32 i = 0; i < top->len; i++) {
-		json_t *item = json_push_object(flows);
-
-		json_put_text(item, "flow", format_flow(&top->items[i].flow).s);
-		put_count(item, &top->items[i].count);
+		json_put_text(object, key, format_key(answer, &item->flow).s);
+		put_count(object, slice, &item->count);
 	}
+}
+
+static void put_top(json_t *object, const struct answer *answer,
+		    const struct slice *slice)
+{
+	const struct grouping *grouping = answer->grouping;
+
+	json_put_known(object, "floor", slice->observed > 0, slice->top.floor);
+	put_count(json_put_object(object, "total"), slice, &slice->top.packets);
+	if (!grouping || grouping->by == BY_FLOW)
+		put_items(json_put_array(object, "flows"), answer, slice,
+			  "flow");
+	if (grouping)
+		put_items(json_put_array(object, "groups"), answer, slice,
+			  "key");
 }
 
 static void put_slice(json_t *object, const struct answer *answer,
@@ -269,11 +298,12 @@ static void put_slice(json_t *object, const struct answer *answer,
 	if (slice->span.kind == PD_SPAN_TIME) {
 		json_put_text(object, "from", format_time(slice->span.from).s);
 		json_put_text(object, "to", format_time(slice->span.to).s);
+		json_put(object, "observed", json_real(slice->observed));
 	}
 	if (answer->flow)
 		put_counts(json_put_array(object, "counts"), answer, slice);
 	else
-		put_top(object, &slice->top);
+		put_top(object, answer, slice);
 }
 
 void answer_json(FILE *out, const struct answer *answer)
@@ -297,7 +327,7 @@ void answer_json(FILE *out, const struct answer *answer)
 	array = json_put_array(document, "notes");
 	if (estimated)
 		json_push(array, json_text(ESTIMATE_NOTE));
-	if (answer->note)
-		json_push(array, json_text(answer->note));
+	for (size_t i = 0; i < answer->num_notes; i++)
+		json_push(array, json_text(answer->notes[i]));
 	json_print(out, document, NULL);
 }

@@ -14,6 +14,7 @@
 /* The whole span, or a step of it. */
 struct slice {
 	struct pd_span span;
+	double observed; /* the share of it; nothing is known if 0 */
 	struct pd_count counts[NUM_STREAMS]; /* freq */
 	struct pd_top top; /* top */
 };
@@ -23,7 +24,9 @@ struct answer {
 	const struct pd_flow *flow; /* freq; NULL for top */
 	u32 streams; /* mask; top has one */
 	u32 estimated; /* mask of those that were not counted in full */
-	const char *note; /* or NULL */
+	const struct grouping *grouping; /* top --by, or NULL */
+	char **notes;
+	size_t num_notes;
 
 	/* The whole span, and then its steps. */
 	struct slice *slices;

@@ -170,7 +170,8 @@ void section_excluded(struct page *page, const struct summary *summary)
 	} kinds[] = {
 		{ sum[PD_CNT_CONTROL], "link-local control" },
 		{ sum[PD_CNT_IGNORED] - min(named, sum[PD_CNT_IGNORED]),
-		  "filtered out" },
+		  report_is_narrowed(summary->report) ? "ignored" :
+							"filtered out" },
 		{ sum[PD_CNT_DEDUPED], "repeated" },
 		{ sum[PD_CNT_FOREIGN], "not for this host" },
 		{ sum[PD_CNT_LOCAL], "local to this host" },
@@ -208,7 +209,7 @@ void section_blind_spots(struct page *page, const struct summary *summary)
 
 	put_notes(page, "blind spots", report,
 		  report->num_notes - report->num_blind, report->num_notes);
-	if (!report->num_blind)
+	if (!report->num_blind && !report_is_unknown(report))
 		page_wrap(page, "blind spots", "none");
 }
 

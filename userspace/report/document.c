@@ -5,11 +5,25 @@
 #include "report/causes.h"
 #include "report/document.h"
 #include "report/format.h"
+#include "report/groups.h"
+#include "report/slowest.h"
 #include "report/summary.h"
+#include "report/thresholds.h"
+#include "report/timeline.h"
 
-#define PUT_COUNTER(NAME, name, meaning) \
-	json_put_u64(object, #name, report->tally->count[i][PD_CNT_##NAME]);
+#define PUT_COUNTER(NAME, name, meaning)                              \
+	json_put_known(object, #name, is_kept(report, PD_CNT_##NAME), \
+		       report->tally->count[i][PD_CNT_##NAME]);
 #define PUT_GAUGE(NAME, name, meaning) json_put_u64(object, #name, from->name);
+
+/* The history has no counter from PD_CNT_CONTROL to PD_CNT_FRAGMENTS. */
+static bool is_kept(const struct report *report, enum pd_counter counter)
+{
+	if (report_is_unknown(report))
+		return false;
+	return !report_is_narrowed(report) || counter <= PD_LAST_VERDICT ||
+	       (counter > PD_CNT_FRAGMENTS && counter != PD_CNT_FOREIGN);
+}
 
 static void put_summary(json_t *document, const struct report *report)
 {
@@ -19,18 +33,26 @@ static void put_summary(json_t *document, const struct report *report)
 		[OUTCOME_INCONCLUSIVE] = "inconclusive",
 	};
 	struct summary summary = summary_make(report);
+	bool known = !report_is_unknown(report);
 	json_t *rate;
 
 	json_put_text(document, "result", outcomes[summary.outcome]);
-	json_put_u64(document, "matched", summary.matched);
-	json_put_u64(document, "missing", summary.missing);
-	json_put_u64(document, "lost", summary.lost);
-	json_put_u64(document, "elsewhere", summary.elsewhere);
+	json_put_known(document, "matched", known, summary.matched);
+	json_put_known(document, "missing", known, summary.missing);
+	json_put_known(document, "lost", known, summary.lost);
+	json_put_known(document, "elsewhere", known, summary.elsewhere);
+	json_put_known(document, "lost_bytes", known,
+		       pd_tally_lost_bytes(report->tally));
+	json_put_when(document, &summary.when);
+	if (report_is_narrowed(report))
+		json_put(document, "observed", json_real(report->observed));
+	limits_json(document, &summary);
 	json_put(document, "shed", json_boolean(summary.shed));
 	json_put_u64(document, "sample", report->config.sample);
 	rate = json_put_object(document, "loss_rate");
 	json_put(rate, "low", json_real(summary.rate_low));
-	json_put(rate, "estimate", json_real(summary.rate));
+	json_put(rate, "estimate",
+		 known ? json_real(summary.rate) : json_null());
 	json_put(rate, "high", json_real(summary.rate_high));
 	json_put(rate, "estimated", json_boolean(summary.sampled));
 }
@@ -104,14 +126,21 @@ static json_t *push_pair(json_t *array, u32 from, u32 to)
 	return object;
 }
 
-static void put_pairs(json_t *array, const struct pd_tally *tally)
+static void put_pairs(json_t *array, const struct report *report)
 {
+	const struct pd_tally *tally = report->tally;
+
 	pd_for_each_pair(from, to, tally->sources) {
 		const struct pd_pair *pair = pd_tally_pair(tally, from, to);
 		json_t *object = push_pair(array, from, to);
 
-#define PUT(NAME, name, key, ...) json_put_u64(object, #key, pair->name);
+#define PUT(NAME, name, key, ...) \
+	json_put_known(object, #key, !report_is_unknown(report), pair->name);
 		PD_PAIR_FIELDS(PUT)
+		if (report_is_narrowed(report)) {
+			json_put(object, "reordered", json_null());
+			json_put(object, "longest_burst", json_null());
+		}
 		put_delay(json_put_object(object, "delay_ns"), pair);
 	}
 }
@@ -179,6 +208,8 @@ static void put_flow(json_t *object, const struct report_flow *entry)
 	json_put_u64(object, "unmatched", entry->unmatched);
 	json_put_u64(object, "lost", entry->lost);
 	json_put_u64(object, "elsewhere", entry->unmatched - entry->lost);
+	json_put_u64(object, "lost_bytes", entry->lost_bytes);
+	json_put_when(object, &entry->when);
 	put_interfaces(object, &entry->interfaces);
 	json_put_text(object, "cause", entry->cause);
 	if (entry->mixed)
@@ -189,7 +220,7 @@ static void put_flow(json_t *object, const struct report_flow *entry)
 		json_put_u64(object, "seen_low", entry->seen.low);
 		json_put_u64(object, "seen_high", entry->seen.high);
 	}
-	if (entry->inexact)
+	if (entry->inexact && !entry->guessed)
 		json_put(object, "unmatched_at_least", json_true());
 }
 
@@ -218,6 +249,7 @@ static void put_causes(json_t *document, const struct report *report)
 			json_string_value(json_object_get(object, "cause")),
 			summary_cause(report, cause->name));
 		json_put_u64(object, "count", cause->count);
+		json_put_when(object, &cause->when);
 		if (cause->location[0])
 			json_put_text(object, "location", cause->location);
 		json_put_text(object, "meaning", cause_gloss(cause));
@@ -304,16 +336,19 @@ void json_report(FILE *out, const struct report *report)
 	if (report->status)
 		put_monitor(json_put_object(document, "monitor"), report);
 	put_sources(json_put_array(document, "sources"), report);
-	put_pairs(json_put_array(document, "pairs"), report->tally);
+	put_pairs(json_put_array(document, "pairs"), report);
 	put_hops(json_put_array(document, "hops"), report);
 	array = json_put_array(document, "flows");
-	for (size_t i = 0; i < report->num_flows; i++)
+	for (size_t i = 0; i < report_rows(report, report->num_flows); i++)
 		put_flow(json_push_object(array), &report->flows[i]);
+	groups_json(document, report);
+	slowest_json(json_put_array(document, "slowest"), report);
 	put_causes(document, report);
 	put_host(document, report);
 	put_detours(json_put_array(document, "detours"), report);
 	put_recognised(json_put_array(document, "recognised"), report->status);
 	put_rewrites(document, report->tally);
+	timeline_json(json_put_array(document, "timeline"), report);
 	array = json_put_array(document, "notes");
 	for (size_t i = 0; i < report->num_notes; i++)
 		json_push(array, json_text(report->notes[i]));

@@ -1,7 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <stdlib.h>
+
 #include "report/finish.h"
 #include "report/format.h"
+#include "report/groups.h"
 #include "report/hints.h"
+#include "report/slowest.h"
+#include "report/timeline.h"
 
 static void note_silence(struct report *report)
 {
@@ -120,6 +125,22 @@ static void note_unnamed_rules(struct report *report)
 			"that needs a kernel with DYNAMIC_FTRACE and KPROBES, and kernel.ftrace_enabled=1");
 }
 
+static void note_many_flows(struct report *report,
+			    const struct summary *summary)
+{
+	char *hotspots = format_hotspots(summary);
+
+	if (summary->inexact)
+		report_note(
+			report, "%s; the totals are exact.%s%s%s",
+			report_is_narrowed(report) ?
+				"Not every flow's losses in the span are remembered exactly" :
+				"Too many flows lost packets to count each exactly",
+			hotspots ? " Most of the loss is that of " : "",
+			hotspots ?: "", hotspots ? "." : "");
+	free(hotspots);
+}
+
 static void add_remarks(struct report *report, const struct summary *summary)
 {
 	u64 malformed = summary->sum[PD_CNT_MALFORMED];
@@ -127,10 +148,7 @@ static void add_remarks(struct report *report, const struct summary *summary)
 	note_silence(report);
 	note_sampling(report, summary);
 	note_offsets(report);
-	if (summary->inexact)
-		report_note(
-			report,
-			"Too many flows lost packets to count each exactly; the totals are exact.");
+	note_many_flows(report, summary);
 	note_macs(report, summary);
 	note_unnamed_rules(report);
 	if (malformed)
@@ -216,14 +234,40 @@ static void add_blind_spots(struct report *report,
 	note_caveats(report);
 }
 
+static void add_steps(struct report *report)
+{
+	const struct history *history = report->history;
+	struct pd_span span = report->span;
+
+	if (!history)
+		return;
+	if (!report_is_narrowed(report)) {
+		span = (struct pd_span){ PD_SPAN_TIME,
+					 report->status ? report->started_ns :
+							  0,
+					 U64_MAX };
+		if (history_clip(history, &span) <= 0)
+			return;
+	}
+	timeline_make(report, &span, timeline_usual_step(span.to - span.from),
+		      true);
+}
+
 void report_finish(struct report *report)
 {
 	struct summary summary;
 	size_t before;
 
 	report_sort(report);
+	add_steps(report);
+	groups_make(report);
+	if (report_is_unknown(report))
+		return;
+	slowest_make(report);
 	summary = summary_make(report);
-	if (!report->num_hints)
+
+	/* Hints rest on figures that the history does not keep. */
+	if (!report->num_hints && !report_is_narrowed(report))
 		hints_add(report, &summary);
 	add_remarks(report, &summary);
 	before = report->num_notes;

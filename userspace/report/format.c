@@ -126,6 +126,33 @@ struct word format_clock(u64 ns, int digits)
 			   tm.tm_sec, digits ? digits + 1 : 0, fraction.s);
 }
 
+static struct word format_local(u64 ns, const char *form)
+{
+	time_t seconds = (time_t)(ns / NSEC_PER_SEC);
+	struct word word = {};
+	struct tm tm;
+
+	if (localtime_r(&seconds, &tm))
+		strftime(word.s, sizeof(word.s) / 2, form, &tm);
+	return word;
+}
+
+struct word format_day(u64 ns)
+{
+	return format_local(ns, "%F %Z");
+}
+
+struct word format_dates(u64 from, u64 to)
+{
+	if (strcmp(format_day(from).s, format_day(to).s))
+		return format_word("%s to %s", format_local(from, "%F %T %Z").s,
+				   format_local(to, "%F %T %Z").s);
+	if (from / NSEC_PER_SEC == to / NSEC_PER_SEC)
+		return format_local(from, "%F %T %Z");
+	return format_word("%s to %s", format_local(from, "%F %T").s,
+			   format_local(to, "%T %Z").s);
+}
+
 struct word format_count(u64 count, int width)
 {
 	struct word word = format_word("%llu", count);

@@ -29,6 +29,12 @@ struct word format_time(u64 ns);
 /* The local time of day, with @digits of the second's fraction. */
 struct word format_clock(u64 ns, int digits);
 
+/* The local date and zone: "2025-03-01 CET". */
+struct word format_day(u64 ns);
+
+/* "2025-03-01 14:00:00 to 14:10:00 CET", with a second date or zone if need be. */
+struct word format_dates(u64 from, u64 to);
+
 /* In full if that fits @width, else as "12.3M". */
 struct word format_count(u64 count, int width);
 

@@ -64,6 +64,8 @@ static void verdict_elsewhere(struct page *page, const struct summary *summary)
 	if (rest)
 		list_add(&list, ", ", "%llu" NBSP "%s", rest,
 			 list ? "others" :
+			 report_is_narrowed(report) ?
+				"went another way" :
 				"began or ended at a host on the way");
 	if (summary->duplicates)
 		list_add(&list, ", ", "%llu" NBSP "duplicate%s",
@@ -107,7 +109,9 @@ void section_verdict(struct page *page, const struct summary *summary)
 	u64 changed =
 		summary->report->tally->rewrites[PD_REWRITE_PAYLOAD].count;
 
-	if (summary->lost && summary->sampled)
+	if (report_is_unknown(summary->report))
+		page_line(page, "Unknown: the span was not observed");
+	else if (summary->lost && summary->sampled)
 		verdict_estimate(page, summary);
 	else if (summary->lost)
 		verdict_loss(page, summary);
@@ -158,4 +162,9 @@ void section_sources(struct page *page, const struct summary *summary)
 			 report->command_status);
 	page_wrap(page, NULL, "%s", list);
 	free(list);
+	if (report_is_narrowed(report))
+		page_line(page, "%s",
+			  format_dates(report->started_ns,
+				       report->started_ns + report->duration_ns)
+				  .s);
 }

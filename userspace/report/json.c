@@ -49,6 +49,14 @@ void json_put_u64(json_t *object, const char *key, u64 value)
 		 json_integer((json_int_t)min_t(u64, value, S64_MAX)));
 }
 
+void json_put_known(json_t *object, const char *key, bool known, u64 value)
+{
+	if (known)
+		json_put_u64(object, key, value);
+	else
+		json_put(object, key, json_null());
+}
+
 void json_put_text(json_t *object, const char *key, const char *text)
 {
 	json_put(object, key, json_text(text));
@@ -77,6 +85,28 @@ json_t *json_put_rule(json_t *parent, const struct pd_rule *rule)
 				json_null());
 	if (rule->legacy)
 		json_put(object, "legacy", json_true());
+	return object;
+}
+
+void json_put_when(json_t *object, const struct pd_period *when)
+{
+	json_put_optional(object, "first_loss",
+			  when->last ? format_time(when->first).s : "");
+	json_put_optional(object, "last_loss",
+			  when->last ? format_time(when->last).s : "");
+}
+
+json_t *json_delays(const struct pd_delays *delays)
+{
+	json_t *object = json_object();
+
+	json_put_u64(object, "count", delays->count);
+	if (!delays->count)
+		return object;
+	json_put_u64(object, "min", delays->min);
+	json_put_u64(object, "p50", pd_delays_quantile(delays, 50));
+	json_put_u64(object, "p99", pd_delays_quantile(delays, 99));
+	json_put_u64(object, "max", delays->max);
 	return object;
 }
 

@@ -26,6 +26,8 @@ json_t *json_put_object(json_t *object, const char *key);
 json_t *json_push_object(json_t *array);
 
 void json_put_u64(json_t *object, const char *key, u64 value);
+/* null unless it is @known. */
+void json_put_known(json_t *object, const char *key, bool known, u64 value);
 void json_put_text(json_t *object, const char *key, const char *text);
 void json_put_label(json_t *object, const char *key, u32 source);
 
@@ -37,6 +39,10 @@ void json_put_optional(json_t *object, const char *key, const char *text);
 /* As "rule". Returns it, for what only a report knows. */
 json_t *json_put_rule(json_t *parent, const struct pd_rule *rule);
 
+/* As "first_loss" and "last_loss". */
+void json_put_when(json_t *object, const struct pd_period *when);
+
+json_t *json_delays(const struct pd_delays *delays);
 json_t *json_packet(const struct report_packet *packet);
 
 #endif

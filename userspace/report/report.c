@@ -29,6 +29,11 @@ void report_destroy(struct report *report)
 	for (size_t i = 0; i < report->num_packets; i++)
 		free(report->packets[i].rule);
 	free(report->containers);
+	history_destroy(report->history);
+	free(report->steps);
+	free(report->groups);
+	free(report->hotspots);
+	free(report->slowest);
 	free(report->counters);
 	free(report->notes);
 	free(report->packets);
@@ -74,6 +79,15 @@ void report_hint(struct report *report, const char *fmt, ...)
 	insert_note(report, report->num_hints++, FORMAT_ARGS(fmt));
 }
 
+void report_widen(struct pd_period *when, const struct pd_period *other)
+{
+	if (!other->last || other->first > other->last)
+		return;
+	when->first = when->last ? min(when->first, other->first) :
+				   other->first;
+	when->last = max(when->last, other->last);
+}
+
 /* A cause in a file has nothing but a reason, which is then its id. */
 static void name_cause(char name[REPORT_CAUSE_SIZE], u32 cause)
 {
@@ -95,6 +109,8 @@ void report_add_loss_log(struct report *report,
 		to->unmatched = from->unmatched;
 		to->lost = from->unmatched - from->elsewhere;
 		to->last = from->last;
+		to->lost_bytes = from->lost_bytes;
+		report_widen(&to->when, &from->when);
 		to->source = from->source;
 		to->mixed = from->mixed;
 		to->inexact = from->inexact;
@@ -109,6 +125,11 @@ void report_add_loss_log(struct report *report,
 		name_cause(cause->name, loss_log->causes.entry[i].cause.reason);
 		cause->count = loss_log->causes.entry[i].count;
 		cause->kind = pd_cause_kind(&loss_log->causes.entry[i].cause);
+		cause->id = pd_cause_id(&loss_log->causes, i);
+		report_widen(&cause->when, &loss_log->causes.entry[i].when);
+		if (report->history)
+			*APPEND(report->history->causes,
+				report->history->num_causes) = *cause;
 	}
 }
 
@@ -218,6 +239,7 @@ static void merge_causes(struct report *report)
 
 		if (last && !cause_name_order(last, &causes[i])) {
 			last->count += causes[i].count;
+			report_widen(&last->when, &causes[i].when);
 			if (strcmp(last->interface, causes[i].interface))
 				last->interface[0] = '\0';
 		} else if (causes[i].count) {

@@ -9,10 +9,10 @@
 #ifndef _PD_REPORT_H
 #define _PD_REPORT_H
 
-#include "core/account/loss_log.h"
 #include "core/account/status.h"
 #include "core/account/tally.h"
 #include "core/match/config.h"
+#include "report/ranking.h"
 #include "util/error.h"
 
 #define REPORT_CAUSE_SIZE 64
@@ -35,10 +35,13 @@ struct report_flow {
 	u64 unmatched;
 	u64 lost;
 	u64 last;
+	u64 lost_bytes;
+	struct pd_period when; /* of its losses; 0 if there were none */
 	char cause[REPORT_CAUSE_SIZE];
 	u8 source;
 	bool mixed;
 	bool inexact;
+	bool guessed; /* in a span: inexact, and not even a lower bound */
 };
 
 struct report_rule {
@@ -55,6 +58,8 @@ struct report_cause {
 	char location[REPORT_LOCATION_SIZE]; /* a kernel function, or "" */
 	u64 count;
 	enum pd_kind kind;
+	u32 id; /* as the history knows it */
+	struct pd_period when; /* as in struct report_flow */
 
 	/* Only for the drops of a monitor that had room to note their site. */
 	u32 site;
@@ -64,6 +69,30 @@ struct report_cause {
 	struct pd_flow flow; /* of the first packet */
 	struct report_rule rule;
 	char advice[256]; /* what to look at next, or "" */
+};
+
+/* The lost packets of a host, a port or the like. */
+struct report_group {
+	enum by by;
+	char key[256];
+	struct pd_count lost;
+	struct pd_count seen; /* on the source that had most */
+	bool counted; /* @seen is known */
+	bool preferred; /* among equals: an address that sent, a port sent to */
+};
+
+/* A step of the timeline. */
+struct report_step {
+	struct pd_span span;
+	double observed;
+	struct totals totals;
+};
+
+/* --max-loss and --max-p99. */
+struct report_limits {
+	bool has_loss, is_share;
+	u64 loss; /* packets, or billionths of all */
+	u64 p99; /* 0 if there is no such limit */
 };
 
 /* The namespace, or its first process, at the far end of an interface. */
@@ -124,12 +153,31 @@ struct report {
 	size_t num_hints; /* this many notes, the first, are hints */
 	size_t num_blind; /* and this many, the last, are blind spots */
 
+	/* NULL if the module keeps none. The rest is made from it. */
+	struct history *history;
+	struct report_step *steps;
+	size_t num_steps;
+	struct report_group *groups;
+	size_t num_groups;
+	struct report_group *hotspots; /* those that have most of the loss */
+	size_t num_hotspots;
+	struct pd_slow_flow *slowest;
+	size_t num_slowest;
+
+	/* PD_SPAN_TIME once the figures are only those of a span. */
+	struct pd_span span;
+	double observed; /* the share of the span asked for that is known */
+
 	bool listed; /* @packets was asked for */
 	u64 unlisted; /* unmatched packets that had left the log by then */
 
 	/* Set by the CLI. */
 	bool has_command;
 	int command_status;
+	bool grouped;
+	struct grouping grouping;
+	struct report_limits limits;
+	size_t most_rows; /* --limit, or 0 */
 };
 
 /* These exit with status 2 if memory runs out, so they cannot fail. */
@@ -160,6 +208,25 @@ void report_packet_from_loss(struct report_packet *packet,
 
 /* Sort all that is listed, and merge the causes that read the same. */
 void report_sort(struct report *report);
+
+static inline bool report_is_narrowed(const struct report *report)
+{
+	return report->span.kind == PD_SPAN_TIME;
+}
+
+static inline bool report_is_unknown(const struct report *report)
+{
+	return report_is_narrowed(report) && report->observed <= 0;
+}
+
+/* How many of @count flows or groups to show. */
+static inline size_t report_rows(const struct report *report, size_t count)
+{
+	return min(count, report->most_rows ?: count);
+}
+
+/* Widen @when, which is 0 while it is empty, to take in @other. */
+void report_widen(struct pd_period *when, const struct pd_period *other);
 
 static inline char report_label(u32 source)
 {

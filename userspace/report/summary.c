@@ -172,6 +172,8 @@ struct summary summary_make(const struct report *report)
 	summary.machine = report->status && report->status->machine;
 	for (size_t i = 0; i < report->num_flows; i++)
 		summary.inexact |= report->flows[i].inexact;
+	for (size_t i = 0; i < report->num_causes; i++)
+		report_widen(&summary.when, &report->causes[i].when);
 	summary.lost_scaled = summary.lost;
 	summary.duplicates =
 		min(summary_cause(report, "duplicate"), summary.elsewhere);

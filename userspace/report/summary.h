@@ -24,6 +24,8 @@ struct summary {
 	u64 duplicates; /* part of @elsewhere */
 	u64 lost_scaled; /* what @lost stands for under sampling */
 
+	struct pd_period when; /* of the losses; 0 if there were none */
+
 	bool shed;
 	bool machine; /* A is all that enters a host, and B all that leaves */
 	bool doubtful; /* a loss could have gone unseen */

@@ -47,6 +47,7 @@ static void pair_row(struct page *page, const struct summary *summary, u32 from,
 	const struct pd_tally *tally = summary->report->tally;
 	const struct pd_pair *pair = pd_tally_pair(tally, from, to);
 	u64 packets = pair->count + pair->missing;
+	bool whole = !report_is_narrowed(summary->report);
 
 	/* Without delays to trust, a matched packet has no direction. */
 	if ((!pair->count && !pd_tally_pair(tally, to, from)->count) ||
@@ -61,8 +62,8 @@ static void pair_row(struct page *page, const struct summary *summary, u32 from,
 			format_percent((double)pair->lost / (double)packets).s :
 			"",
 		quantile(pair, 50).s, quantile(pair, 99).s,
-		format_count(pair->reordered, 9).s,
-		format_count(pair->burst, 7).s);
+		whole ? format_count(pair->reordered, 9).s : "-",
+		whole ? format_count(pair->burst, 7).s : "-");
 }
 
 /* Neighbours, or, if there is no room for them all, the two ends. */
@@ -154,7 +155,7 @@ void section_flows(struct page *page, const struct summary *summary)
 
 	while (losing < report->num_flows && report->flows[losing].lost)
 		losing++;
-	if (!losing)
+	if (!losing || report->grouped)
 		return;
 	if (summary->machine)
 		page_line(page, "  %-*s %7s %7s in -> out", FLOW_COLUMN, "flow",
@@ -163,7 +164,7 @@ void section_flows(struct page *page, const struct summary *summary)
 		page_line(page, "  %-*s %s %7s %7s cause", FLOW_COLUMN - 6,
 			  "flow", report->sources == 2 ? "only on" : "seen on",
 			  "lost", "of");
-	for (; shown < losing; shown++) {
+	for (; shown < report_rows(report, losing); shown++) {
 		size_t before = page->len;
 
 		flow_row(page, summary, &report->flows[shown]);
@@ -174,12 +175,11 @@ void section_flows(struct page *page, const struct summary *summary)
 	}
 	left = losing - shown;
 	if (left)
-		page_line(
-			page,
-			"  ... %zu %sflow%s (--json has all, --list shows %s)",
-			left, shown ? "more " : "losing ", plural(left),
-			log_has_wrapped(summary) ? "the latest packets" :
-						   "every packet");
+		page_line(page,
+			  "  ... %zu %sflow%s (--limit shows them, --list %s)",
+			  left, shown ? "more " : "losing ", plural(left),
+			  log_has_wrapped(summary) ? "the latest packets" :
+						     "every packet");
 }
 
 void section_gauges(struct page *page, const struct summary *summary)
@@ -188,7 +188,8 @@ void section_gauges(struct page *page, const struct summary *summary)
 	const struct pd_status *status = report->status;
 	char *rates = NULL, *peaks = NULL;
 
-	if (!status || status->state != PD_STATE_RUNNING)
+	if (!status || status->state != PD_STATE_RUNNING ||
+	    report_is_narrowed(report))
 		return;
 	for (u32 i = 0; i < report->sources; i++) {
 		list_add(&rates, ", ", "%c" NBSP "%s", report_label(i),

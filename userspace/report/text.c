@@ -6,11 +6,15 @@
 #include "report/causes.h"
 #include "report/details.h"
 #include "report/format.h"
+#include "report/groups.h"
 #include "report/headline.h"
+#include "report/slowest.h"
 #include "report/tables.h"
 #include "report/text.h"
+#include "report/thresholds.h"
+#include "report/timeline.h"
 
-#define ALL 1000
+#define ALL (1 << 20)
 #define ROUNDS 5
 
 static void section_gap(struct page *page, const struct summary *summary)
@@ -52,6 +56,7 @@ static const struct section {
 	size_t most[ROUNDS];
 } sections[] = {
 	{ section_verdict, { ALL } },
+	{ section_limits, { ALL } },
 	{ section_hints, { ALL } },
 	{ section_sources, { ALL } },
 	{ section_cause_gap, { 0, 0, 1 } },
@@ -63,7 +68,11 @@ static const struct section {
 	{ section_pairs, { 0, 0, 3, 0, ALL } },
 	{ section_flow_gap, { 0, 0, 1 } },
 	{ section_flows, { 1, 3, 4, 7, ALL } },
+	{ section_groups, { 3, 5, 8, 12, ALL } },
 	{ section_foot_gap, { 0, 0, 1 } },
+	{ section_hotspots, { 2 } },
+	{ section_when, { 0, 2, 0, 3 } },
+	{ section_slowest, { 0, 0, 2, 3, 4 } },
 	{ section_histograms, { 0, 0, 0, 0, 2 } },
 	{ section_rewrites, { 0, 1, ALL } },
 	{ section_translations, { 0, 2, 2, ALL } },
@@ -159,7 +168,10 @@ void text_report(FILE *out, const struct report *report)
 {
 	struct page page = {};
 
-	text_layout(&page, report, TEXT_ROWS);
+	/* A flow takes up to three lines, and is no reason to leave out the rest. */
+	text_layout(&page, report,
+		    report->most_rows ? 3 * (report->most_rows + TEXT_ROWS) :
+					TEXT_ROWS);
 	page_print(&page, out);
 	page_free(&page);
 	if (report->num_packets)

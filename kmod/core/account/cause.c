@@ -21,26 +21,38 @@ static u32 find_entry(struct pd_cause_table *table,
 	if (table->len >= PD_CAUSES - (cause->reason != PD_CAUSE_UNKNOWN))
 		return PD_CAUSES;
 	table->entry[table->len].cause = *cause;
+	table->entry[table->len].when = PD_PERIOD_EMPTY;
 	table->entry[table->len].next = *chain;
 	*chain = table->len + 1;
 	return table->len++;
 }
 
+u32 pd_cause_id(const struct pd_cause_table *table, u32 index)
+{
+	const struct pd_cause *cause = &table->entry[index].cause;
+
+	return cause->location || cause->site || cause->kind ?
+		       FIRST_ENTRY_ID + index :
+		       cause->reason;
+}
+
 u32 pd_cause_intern(struct pd_cause_table *table, const struct pd_cause *cause,
-		    u32 packets)
+		    struct pd_cause_count **entry)
 {
 	const struct pd_cause bare = { .reason = cause->reason }, unknown = {};
 	u32 i = find_entry(table,
 			   cause->reason < PD_CAUSE_KERNEL ? &bare : cause);
 
-	if (i == PD_CAUSES) {
-		table->entry[find_entry(table, &unknown)].count += packets;
-		return cause->reason;
+	*entry = &table->entry[i < PD_CAUSES ? i : find_entry(table, &unknown)];
+	return i < PD_CAUSES ? pd_cause_id(table, i) : cause->reason;
+}
+
+void pd_cause_table_reset(struct pd_cause_table *table)
+{
+	for (u32 i = 0; i < table->len; i++) {
+		table->entry[i].count = 0;
+		table->entry[i].when = PD_PERIOD_EMPTY;
 	}
-	table->entry[i].count += packets;
-	if (!memcmp(&table->entry[i].cause, &bare, sizeof(bare)))
-		return cause->reason;
-	return FIRST_ENTRY_ID + i;
 }
 
 struct pd_cause pd_cause_lookup(const struct pd_cause_table *table, u32 id)

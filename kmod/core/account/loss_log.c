@@ -27,6 +27,8 @@ struct pd_loss_log *pd_loss_log_create(u32 snaplen, u64 origin)
 		return NULL;
 	loss_log->first = origin;
 	loss_log->next = origin;
+	loss_log->since = origin;
+	loss_log->when = PD_PERIOD_EMPTY;
 	loss_log->stride = log_stride(snaplen);
 	return loss_log;
 }
@@ -46,6 +48,21 @@ const struct pd_loss *pd_loss_log_read(const struct pd_loss_log *loss_log,
 	if (behind > held)
 		*seq = loss_log->next - held;
 	return *seq == loss_log->next ? NULL : log_at(loss_log, *seq);
+}
+
+const struct pd_loss *pd_loss_log_latest(const struct pd_loss_log *loss_log)
+{
+	return log_at(loss_log, loss_log->next - 1);
+}
+
+void pd_loss_log_reset(struct pd_loss_log *loss_log)
+{
+	loss_log->num_flows = 0;
+	memset(loss_log->buckets, 0, sizeof(loss_log->buckets));
+	memset(loss_log->detours, 0, sizeof(loss_log->detours));
+	pd_cause_table_reset(&loss_log->causes);
+	loss_log->when = PD_PERIOD_EMPTY;
+	loss_log->since = loss_log->next;
 }
 
 static void log_loss(struct pd_loss_log *loss_log, const struct pd_loss *loss,
@@ -123,6 +140,7 @@ static struct pd_loss_flow *find_flow(struct pd_loss_log *loss_log,
 		return NULL;
 	*flow = (struct pd_loss_flow){
 		.flow = loss->flow,
+		.when = PD_PERIOD_EMPTY,
 		.flow_hash = loss->flow_hash,
 		.source = loss->source,
 		.inexact = full,
@@ -200,13 +218,23 @@ u32 pd_loss_log_add(struct pd_loss_log *loss_log, const struct pd_loss *loss,
 {
 	struct pd_cause_table *causes = &loss_log->causes;
 	struct pd_loss_flow *flow = find_flow(loss_log, loss);
-	u32 id = pd_cause_intern(causes, cause, loss->last);
 	bool detoured = cause->reason == PD_CAUSE_ELSEWHERE;
 	bool is_lost = pd_loss_is_lost(loss);
+	struct pd_cause_count *counted;
+	u32 id = pd_cause_intern(causes, cause, &counted);
 
 	log_loss(loss_log, loss, cause, id, snap);
+	counted->count += loss->last;
+	if (is_lost && loss->last) {
+		pd_period_add(&counted->when, loss->time);
+		pd_period_add(&loss_log->when, loss->time);
+	}
 	if (!flow)
 		return 0;
+	if (is_lost) {
+		flow->lost_bytes += loss->len;
+		pd_period_add(&flow->when, loss->time);
+	}
 	if (is_lost && !lost(flow))
 		flow->votes = 0;
 	if (is_lost || !lost(flow)) {

@@ -5,17 +5,11 @@
 
 #include "cause.h"
 #include "core/packet/record.h"
+#include "core/sketch/summary.h"
 
 #define PD_LOG_SIZE 65536
 #define PD_LOSS_FLOWS 4096
 #define PD_DETOURS 64
-#define PD_IFNAME_SIZE 16
-
-/* A struct pd_transit by name, which outlasts the interfaces. "" is unknown. */
-struct pd_interfaces {
-	char in[PD_IFNAME_SIZE];
-	char out[PD_IFNAME_SIZE];
-};
 
 /* An interface, either @by.in or @by.out, that packets used instead of a source. */
 struct pd_detour {
@@ -58,6 +52,8 @@ struct pd_loss_flow {
 	u64 unmatched;
 	u64 elsewhere;
 	u64 last; /* those of them that were the packet's latest copy */
+	u64 lost_bytes;
+	struct pd_period when; /* of those that were lost */
 	u32 flow_hash;
 	u32 cause; /* an id; its reason is that of most of them, if any is */
 	u8 source;
@@ -77,12 +73,14 @@ struct pd_loss_log {
 	struct pd_loss_flow flows[PD_LOSS_FLOWS];
 	struct pd_cause_table causes;
 	struct pd_detour detours[PD_DETOURS]; /* the first to be used */
+	struct pd_period when; /* of all that were lost */
 
 	/*
 	 * Losses are numbered from @first in the order of their verdicts, which
 	 * is close to that of their times. Numbers wrap.
 	 */
 	u64 first;
+	u64 since; /* the first that the flows and causes count */
 	u64 next;
 	u64 forgotten; /* latest time of a loss that has left the log, or 0 */
 
@@ -105,6 +103,12 @@ u32 pd_loss_log_add(struct pd_loss_log *loss_log, const struct pd_loss *loss,
 		    const struct pd_cause *cause,
 		    const struct pd_interfaces *interfaces,
 		    const struct pd_snap *snap);
+
+/* The loss that was added last. */
+const struct pd_loss *pd_loss_log_latest(const struct pd_loss_log *loss_log);
+
+/* Flows, causes and detours count from nothing. The log and the ids stay. */
+void pd_loss_log_reset(struct pd_loss_log *loss_log);
 
 /* Count a packet that came in, if @inward, or else left by another way. */
 void pd_loss_log_detour(struct pd_loss_log *loss_log,

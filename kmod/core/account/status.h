@@ -78,7 +78,9 @@ enum pd_recognised {
 	X(SHED_HEAVY_PEAK, shed_heavy_peak, "The highest shed_heavy so far")   \
 	X(MACHINE, machine, "1 if A is all that enters, and B all that leaves")\
 	X(RECOGNISED, recognised, "Mask of what was found: 1 NAT, 2 a tunnel")  \
-	X(NAMES_RULES, names_rules, "1 if the kernel lets rules be named")
+	X(NAMES_RULES, names_rules, "1 if the kernel lets rules be named")    \
+	X(FIRST_LOSS, first_loss_ns, "When the first packet was lost, or 0")   \
+	X(LAST_LOSS, last_loss_ns, "When the latest was")
 
 #define PD_SOURCE_GAUGES(X)						       \
 	X(RATE, rate_pps, "Packets a second, of late")			       \

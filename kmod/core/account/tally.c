@@ -65,6 +65,15 @@ u64 pd_tally_missing(const struct pd_tally *tally)
 	return missing;
 }
 
+u64 pd_tally_lost_bytes(const struct pd_tally *tally)
+{
+	u64 bytes = 0;
+
+	for (u32 s = 0; s < tally->sources; s++)
+		bytes += tally->count[s][PD_CNT_LOST_BYTES];
+	return bytes;
+}
+
 void pd_tally_balance(struct pd_tally *tally)
 {
 	for (u32 s = 0; s < tally->sources; s++) {

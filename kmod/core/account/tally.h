@@ -41,7 +41,9 @@
 	X(LOST, lost, "Unmatched packets that were lost")		       \
 	X(ELSEWHERE, elsewhere, "Unmatched packets that took another way")     \
 	X(FOREIGN, foreign, "Packets ignored as not meant for this host")      \
-	X(REVOKED, revoked, "Matched packets that this host then dropped")
+	X(REVOKED, revoked, "Matched packets that this host then dropped") \
+	X(BYTES, bytes, "IP bytes of the packets that have had a verdict")     \
+	X(LOST_BYTES, lost_bytes, "IP bytes that were lost after this source")
 
 /*
  * X(NAME, name, name in JSON, in metrics, SUM or MAX, meaning), for each ordered
@@ -161,6 +163,7 @@ void pd_tally_add(struct pd_tally *sum, const struct pd_tally *part);
 
 /* The unmatched packets, each once. */
 u64 pd_tally_missing(const struct pd_tally *tally);
+u64 pd_tally_lost_bytes(const struct pd_tally *tally);
 
 /* Derive pending from seen and the other verdicts, and lost from elsewhere. */
 void pd_tally_balance(struct pd_tally *tally);

@@ -16,6 +16,22 @@ void pd_record_to_loss(const struct pd_record *rec, struct pd_loss *loss)
 	};
 }
 
+void pd_account_unseen(struct pd_account *account, const struct pd_record *rec)
+{
+	u64 *count = account->tally->count[rec->source];
+	struct pd_step *step;
+
+	if (rec->unseen)
+		count[PD_CNT_SEEN] += rec->packets;
+	if (rec->unseen != PD_UNSEEN_REVOKED || rec->flags & PD_REC_FILTERED ||
+	    !rec->packets)
+		return;
+	count[PD_CNT_REVOKED] += rec->packets;
+	step = pd_recorder_step(&account->recorder, rec->time);
+	step->revoked += rec->packets;
+	step->bytes -= rec->len;
+}
+
 static void add_loss(struct pd_account *account, const struct pd_verdict *v,
 		     const struct pd_record *rec, bool last)
 {
@@ -30,9 +46,14 @@ static void add_loss(struct pd_account *account, const struct pd_verdict *v,
 	loss.last = last;
 	run = pd_loss_log_add(account->loss_log, &loss, &v->cause,
 			      v->interfaces, pd_record_snap(rec));
+	pd_loss_history_add(account->loss_history,
+			    pd_loss_log_latest(account->loss_log),
+			    pd_cause_kind(&v->cause), v->interfaces,
+			    v->sample_scale);
 	account->losses++;
 
 	if (pd_loss_is_lost(&loss)) {
+		count[PD_CNT_LOST_BYTES] += last ? rec->len : 0;
 		count[PD_CNT_LOST_WEIGHT] += v->sample_scale;
 		count[PD_CNT_LOST_VARIANCE] +=
 			(u64)v->sample_scale * (v->sample_scale - 1);

@@ -6,7 +6,7 @@
 #ifndef _PD_ACCOUNT_VERDICT_H
 #define _PD_ACCOUNT_VERDICT_H
 
-#include "loss_log.h"
+#include "history.h"
 #include "rewrite.h"
 
 #define PD_ORDERS 8192
@@ -42,8 +42,10 @@ struct pd_passage {
 struct pd_account {
 	struct pd_tally *tally;
 	struct pd_loss_log *loss_log; /* shared with the other threads */
+	struct pd_loss_history *loss_history; /* likewise */
 	u64 losses; /* that this thread has logged */
 	struct pd_passage orders[PD_ORDERS]; /* the latest, by flow */
+	struct pd_recorder recorder;
 };
 
 void pd_record_to_loss(const struct pd_record *rec, struct pd_loss *loss);
@@ -54,22 +56,54 @@ void pd_record_to_loss(const struct pd_record *rec, struct pd_loss *loss);
  */
 void pd_account_missing(struct pd_account *account, struct pd_verdict v);
 
-static __always_inline bool pd_account_delay(struct pd_tally *tally,
+/* @step is NULL unless these are the two ends of a packet that matched. */
+static __always_inline bool pd_account_delay(struct pd_account *account,
+					     struct pd_step *step,
 					     const struct pd_record *from,
 					     const struct pd_record *to)
 {
-	struct pd_pair *pair = pd_tally_pair(tally, from->source, to->source);
+	struct pd_pair *pair =
+		pd_tally_pair(account->tally, from->source, to->source);
 	u64 delay = to->time - from->time;
-	u32 packets = from->packets;
+	u32 packets = from->packets, bucket = pd_delay_bucket(delay);
 	bool extreme = delay < pair->min || delay > pair->max || !pair->count;
 
-	if (unlikely(extreme) && packets) {
+	if (unlikely(!packets))
+		return extreme;
+	if (unlikely(extreme)) {
 		pair->min = pair->count ? min(pair->min, delay) : delay;
 		pair->max = max(pair->max, delay);
 	}
 	pair->count += packets;
-	pair->buckets[pd_delay_bucket(delay)] += packets;
+	pair->buckets[bucket] += packets;
+	if (!step)
+		return extreme;
+	bucket = pd_coarse_bucket(bucket);
+	pd_delays_count(&step->delays[from->source & account->recorder.back],
+			delay, bucket, packets);
+	pd_slow_count(&account->recorder.slow, from, to, delay, bucket,
+		      packets);
 	return extreme;
+}
+
+static __always_inline void pd_account_count(struct pd_account *account,
+					     struct pd_step *step,
+					     const struct pd_verdict *v, u32 i)
+{
+	const struct pd_record *rec = v->copies[i];
+	u32 source = rec->source, packets = rec->packets, len = rec->len;
+	u64 *count = account->tally->count[source];
+
+	if (unlikely(!packets))
+		return;
+	count[v->kind] += packets;
+	count[PD_CNT_BYTES] += len;
+	if (v->detail)
+		count[v->detail] += packets;
+	step->count[source][v->kind] += packets;
+	step->count[source][PD_STEP_BYTES] += len;
+	if (!i && v->kind == PD_CNT_MATCHED)
+		step->bytes += len;
 }
 
 /*
@@ -81,20 +115,22 @@ static __always_inline bool pd_account(struct pd_account *account,
 {
 	struct pd_tally *tally = account->tally;
 	struct pd_record *const *copies = v->copies;
+	struct pd_step *step =
+		pd_recorder_step(&account->recorder, copies[0]->time);
 	u32 rewritten = 0; /* a field counts only at its first change */
 	bool extreme = false;
 
-	for (u32 i = 0; v->kind != PD_CNT_PENDING && i < v->count; i++) {
-		u64 *count = tally->count[copies[i]->source];
-
-		count[v->kind] += copies[i]->packets;
-		if (v->detail)
-			count[v->detail] += copies[i]->packets;
-	}
+	for (u32 i = 0; v->kind != PD_CNT_PENDING && i < v->count; i++)
+		pd_account_count(account, step, v, i);
 	for (u32 to = 1; to < v->count; to++) {
 		for (u32 from = 0; from < to; from++) {
+			bool ends = v->kind == PD_CNT_MATCHED && !from &&
+				    to == v->count - 1;
+
 			if (v->timed & PD_TIMED(from, to))
-				extreme |= pd_account_delay(tally, copies[from],
+				extreme |= pd_account_delay(account,
+							    ends ? step : NULL,
+							    copies[from],
 							    copies[to]);
 		}
 	}
@@ -131,16 +167,7 @@ static inline void pd_account_arrival(struct pd_account *account,
 }
 
 /* A drop that stands for its packet has come by no source's queue. */
-static inline void pd_account_unseen(struct pd_account *account,
-				     const struct pd_record *rec)
-{
-	u64 *count = account->tally->count[rec->source];
-
-	if (rec->unseen)
-		count[PD_CNT_SEEN] += rec->packets;
-	if (rec->unseen == PD_UNSEEN_REVOKED && !(rec->flags & PD_REC_FILTERED))
-		count[PD_CNT_REVOKED] += rec->packets;
-}
+void pd_account_unseen(struct pd_account *account, const struct pd_record *rec);
 
 /*
  * A packet is reordered if one that left after it has arrived before it.

@@ -52,6 +52,8 @@ struct pd_matcher *pd_matcher_create(struct pd_set *set)
 		return NULL;
 	m->set = set;
 	m->account.loss_log = set->loss_log;
+	m->account.loss_history = &set->history->losses;
+	pd_recorder_init(&m->account.recorder, &set->history->timeline);
 	m->account.tally = pd_tally_create(set->sources);
 	m->spare = pd_alloc(set->record_size * (set->sources + 1));
 	m->passages = pd_alloc(passages_size(set->sources));
@@ -76,6 +78,11 @@ void pd_matcher_destroy(struct pd_matcher *m)
 struct pd_tally *pd_matcher_tally(struct pd_matcher *m)
 {
 	return m->account.tally;
+}
+
+void pd_matcher_flush(struct pd_matcher *m)
+{
+	pd_recorder_flush(&m->account.recorder);
 }
 
 /* Returns false if the record goes no further. */
@@ -318,8 +325,16 @@ void pd_matcher_add(struct pd_matcher *m, struct pd_record **recs, u32 count)
 	count_batch(m, recs, count);
 }
 
+static void feed_one(struct pd_sketch *sketch, struct pd_stream *stream,
+		     const struct pd_flow *flow, u32 hash, u64 time)
+{
+	pd_sketch_add(sketch, flow, hash, time);
+	pd_stream_add(stream, flow, hash, time, NULL);
+}
+
 void pd_matcher_feed(struct pd_matcher *m, u32 source, struct pd_sketch *sketch)
 {
+	struct pd_stream *stream = &m->set->history->sources[source];
 	struct pd_record **batch = m->batch;
 	u32 count = m->batch_len, n = 0;
 
@@ -335,18 +350,19 @@ void pd_matcher_feed(struct pd_matcher *m, u32 source, struct pd_sketch *sketch)
 		m->stream[n++] = rec;
 		/* A first fragment brings along those that overtook it. */
 		while (unlikely(--packets))
-			pd_sketch_add(sketch, &rec->flow, rec->flow_hash,
-				      rec->time);
+			feed_one(sketch, stream, &rec->flow, rec->flow_hash,
+				 rec->time);
 	}
 	pd_sketch_add_batch(sketch, m->stream, n);
+	pd_stream_add_batch(stream, m->stream, n);
 
 	for (u32 i = 0; i < m->num_latecomers[source]; i++) {
 		const struct pd_latecomer *late =
 			&m->latecomers[source * PD_LATECOMERS + i];
 
 		for (u32 k = 0; k < late->packets; k++)
-			pd_sketch_add(sketch, &late->flow, late->flow_hash,
-				      late->time);
+			feed_one(sketch, stream, &late->flow, late->flow_hash,
+				 late->time);
 	}
 	m->num_latecomers[source] = 0;
 }

@@ -61,7 +61,7 @@ u64 pd_set_size(const struct pd_set_params *params)
 
 	return sizeof(struct pd_set) + sizeof(struct pd_blind) +
 	       shard * shard_count(params) + pd_fragments_size(config) +
-	       pd_loss_log_size(config->snaplen) +
+	       pd_loss_log_size(config->snaplen) + PD_HISTORY_SIZE +
 	       (pd_nat_is_needed(params->rules) ? pd_nat_size(config) : 0) +
 	       (config->dedup ? pd_dedup_size(config->table) : 0);
 }
@@ -100,7 +100,14 @@ static void shard_uninit(struct pd_shard *shard)
 static bool set_init(struct pd_set *set)
 {
 	const struct pd_config *config = set->config;
+	const struct pd_history_params history = {
+		.key = &set->params.rules->key,
+		.epoch = set->params.epoch,
+		.sources = set->sources,
+		.depth = set->params.history_depth ?: 1,
+	};
 
+	set->history = pd_history_create(&history);
 	set->blind = pd_alloc(sizeof(*set->blind));
 	set->shards = pd_alloc(set->num_shards * sizeof(*set->shards));
 	set->loss_log = pd_loss_log_create(config->snaplen, config->origin);
@@ -113,7 +120,7 @@ static bool set_init(struct pd_set *set)
 			return false;
 	}
 	if (!set->blind || !set->shards || !set->loss_log || !set->fragments ||
-	    (config->dedup && !set->dedup))
+	    !set->history || (config->dedup && !set->dedup))
 		return false;
 
 	set->blind->rules = set->params.rules;
@@ -167,6 +174,7 @@ void pd_set_destroy(struct pd_set *set)
 	pd_dedup_destroy(set->dedup);
 	pd_fragments_destroy(set->fragments);
 	pd_free(set->loss_log);
+	pd_history_destroy(set->history);
 	pd_free(set->shards);
 	pd_free(set->blind);
 	pd_free(set);
@@ -175,6 +183,11 @@ void pd_set_destroy(struct pd_set *set)
 struct pd_loss_log *pd_set_loss_log(struct pd_set *set)
 {
 	return set->loss_log;
+}
+
+struct pd_history *pd_set_history(struct pd_set *set)
+{
+	return set->history;
 }
 
 struct pd_sampler *pd_set_sampler(struct pd_set *set)

@@ -7,7 +7,7 @@
 #define _PD_SET_H
 
 #include "config.h"
-#include "core/account/loss_log.h"
+#include "core/account/history.h"
 #include "core/account/status.h"
 
 struct pd_set;
@@ -25,6 +25,10 @@ struct pd_set_params {
 
 	/* Allocate entries as they are needed, in one shard, for one thread. */
 	bool grow;
+
+	/* As in struct pd_history_params. A depth of 0 is 1. */
+	u64 epoch;
+	u32 history_depth;
 
 	/* For each source, the mask of those in its network namespace. */
 	u8 same_host[PD_MAX_SOURCES];
@@ -54,6 +58,9 @@ void pd_set_widen(struct pd_set *set);
 
 /* Only pd_matcher_expire() writes to it. */
 struct pd_loss_log *pd_set_loss_log(struct pd_set *set);
+
+/* Its losses are written with the loss log, and a source's flows with its sketch. */
+struct pd_history *pd_set_history(struct pd_set *set);
 
 /* Entries in use, in all and as thousandths of the fullest shard. */
 u32 pd_set_used(const struct pd_set *set, u32 *permille);

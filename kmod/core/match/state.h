@@ -65,6 +65,7 @@ struct pd_set {
 	struct pd_dedup *dedup;
 	struct pd_nat *nat; /* if pd_nat_is_needed() */
 	struct pd_loss_log *loss_log;
+	struct pd_history *history;
 	struct pd_blind *blind;
 	u64 watermark;
 	u64 settled; /* the last watermark that expiry has caught up with */

@@ -42,6 +42,17 @@ static __always_inline bool pd_flow_equal(const struct pd_flow *a,
 		 (pd_flow_word(a, 4) ^ pd_flow_word(b, 4)));
 }
 
+/* The same, for flows that are likely equal. It takes fewer registers. */
+static __always_inline bool pd_flow_is(const struct pd_flow *a,
+				       const struct pd_flow *b)
+{
+	return likely(pd_flow_word(a, 0) == pd_flow_word(b, 0)) &&
+	       likely(pd_flow_word(a, 4) == pd_flow_word(b, 4)) &&
+	       likely(pd_flow_word(a, 2) == pd_flow_word(b, 2)) &&
+	       likely(pd_flow_word(a, 1) == pd_flow_word(b, 1)) &&
+	       likely(pd_flow_word(a, 3) == pd_flow_word(b, 3));
+}
+
 /* The flow of the answers. */
 static inline struct pd_flow pd_flow_reverse(const struct pd_flow *flow)
 {

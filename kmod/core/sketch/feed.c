@@ -51,7 +51,7 @@ static void pd_feed_keyless(struct pd_sketch *sketch, struct pd_total *total,
 		&sketch->totals.origins[total - sketch->totals.entries];
 
 	total->count++;
-	if (origin->prior && origin->frame == sketch->frame_number)
+	if (origin->frame == sketch->frame_number)
 		total->key = pd_feed_filtered(sketch->newer, &total->flow, hash,
 					      offset);
 	else
@@ -65,6 +65,7 @@ static void pd_feed_stranger(struct pd_sketch *sketch,
 			     const struct pd_flow *flow, u32 hash, u32 offset)
 {
 	struct pd_totals *totals = &sketch->totals;
+	bool evicts = pd_totals_full(totals);
 	u32 i = pd_totals_challenge(totals, hash);
 
 	if (!i) {
@@ -75,7 +76,7 @@ static void pd_feed_stranger(struct pd_sketch *sketch,
 	if (totals->entries[i].frame == sketch->frame_number)
 		pd_saving_open(&sketch->newer->saving, totals->origins[i].hash);
 	pd_totals_admit(totals, i, flow, hash);
-	totals->origins[i].frame = sketch->frame_number;
+	totals->origins[i].frame = evicts ? sketch->frame_number : 0;
 	pd_feed_keyless(sketch, &totals->entries[i], hash, offset);
 }
 
@@ -118,7 +119,7 @@ static __always_inline bool pd_feed_quick(const struct pd_feed *feed,
 			 .entries[pd_totals_bucket(&feed->totals, hash)->head];
 	u32 left;
 
-	if (unlikely(!pd_totals_holds(total, flow) ||
+	if (unlikely(!pd_flow_is(&total->flow, flow) ||
 		     total->frame != feed->frame_number))
 		return false;
 	left = feed->left[total->key] - 1;
@@ -254,4 +255,9 @@ void pd_sketch_add_batch(struct pd_sketch *sketch,
 		records += run;
 		count -= run;
 	}
+}
+
+void pd_sketch_reset(struct pd_sketch *sketch)
+{
+	pd_totals_reset(&sketch->totals, pd_sketch_total(sketch));
 }

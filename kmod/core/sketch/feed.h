@@ -12,4 +12,7 @@ void pd_sketch_add_batch(struct pd_sketch *sketch,
 			 const struct pd_record *const *records,
 			 unsigned int count);
 
+/* PD_SPAN_ALL starts again. Other spans still reach back past this. */
+void pd_sketch_reset(struct pd_sketch *sketch);
+
 #endif

@@ -35,8 +35,7 @@ static __always_inline void pd_span_locate(const struct pd_sketch *sketch,
 	u64 total = pd_sketch_total(sketch);
 
 	if (span->kind == PD_SPAN_TIME) {
-		pd_times_locate(&sketch->times, span->from, span->to,
-				  extent);
+		pd_times_locate(&sketch->times, span->from, span->to, extent);
 		return;
 	}
 	extent->outer.young = min(span->from - 1, total);
@@ -198,7 +197,7 @@ static void pd_top_offer(struct pd_top *top, const struct pd_top_item *item)
 
 static void pd_top_of_totals(const struct pd_sketch *sketch, struct pd_top *top)
 {
-	u64 total = pd_sketch_total(sketch);
+	u64 total = pd_sketch_total(sketch) - sketch->totals.since;
 
 	top->packets = (struct pd_count){ total, total, total };
 	top->floor = pd_totals_floor(&sketch->totals);
@@ -209,7 +208,8 @@ static void pd_top_of_totals(const struct pd_sketch *sketch, struct pd_top *top)
 			.hash = sketch->totals.origins[i].hash,
 		};
 
-		pd_top_offer(top, &item);
+		if (item.count.high)
+			pd_top_offer(top, &item);
 	}
 }
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/bitops.h>
+#include <linux/string.h>
 
 #include "totals.h"
 
@@ -83,6 +84,17 @@ void pd_totals_admit(struct pd_totals *totals, u32 i,
 		link = &totals->entries[*link].next;
 	*link = i;
 	bucket->marks |= BIT(pd_totals_mark(hash));
+}
+
+void pd_totals_reset(struct pd_totals *totals, u64 packets)
+{
+	for (u32 i = 1; i <= totals->used; i++) {
+		totals->entries[i].count = 0;
+		totals->origins[i].prior = 0;
+	}
+	memset(totals->cells, 0, (totals->cell_mask + 1) * sizeof(u64));
+	totals->since = packets;
+	totals->bar = 0;
 }
 
 struct pd_count pd_totals_range(const struct pd_totals *totals, u32 i)

@@ -29,7 +29,7 @@ struct pd_total {
 
 struct pd_total_origin {
 	u64 prior; /* the most packets it had before it got the entry */
-	u64 frame; /* the caller's: the one in which it got the entry */
+	u64 frame; /* the caller's: the one in which it evicted another, or 0 */
 	u32 hash;
 };
 
@@ -45,6 +45,7 @@ struct pd_totals {
 	struct pd_total_origin *origins;
 	u64 *cells;
 	u64 bar; /* what a cell must reach to compete for an entry */
+	u64 since; /* the packets before the last reset */
 	u32 bucket_mask, cell_mask;
 	u32 used, capacity;
 	u32 hand; /* the entry that was last challenged */
@@ -85,26 +86,13 @@ static __always_inline u64 *pd_totals_cell(const struct pd_totals *totals,
 	return &totals->cells[hash & totals->cell_mask];
 }
 
-/* Unlike pd_flow_equal() this stops early, which takes fewer registers. */
-static __always_inline bool pd_totals_holds(const struct pd_total *total,
-					    const struct pd_flow *flow)
-{
-	const struct pd_flow *held = &total->flow;
-
-	return likely(pd_flow_word(held, 0) == pd_flow_word(flow, 0)) &&
-	       likely(pd_flow_word(held, 4) == pd_flow_word(flow, 4)) &&
-	       likely(pd_flow_word(held, 2) == pd_flow_word(flow, 2)) &&
-	       likely(pd_flow_word(held, 1) == pd_flow_word(flow, 1)) &&
-	       likely(pd_flow_word(held, 3) == pd_flow_word(flow, 3));
-}
-
 static __always_inline struct pd_total *
 pd_totals_find(const struct pd_totals *totals, const struct pd_flow *flow,
 	       u32 hash)
 {
 	for (u32 i = pd_totals_bucket(totals, hash)->head; i;
 	     i = totals->entries[i].next)
-		if (pd_totals_holds(&totals->entries[i], flow))
+		if (pd_flow_is(&totals->entries[i].flow, flow))
 			return &totals->entries[i];
 	return NULL;
 }
@@ -113,8 +101,12 @@ pd_totals_find(const struct pd_totals *totals, const struct pd_flow *flow,
 static inline void pd_totals_set_bar(struct pd_totals *totals, u64 packets)
 {
 	if (pd_totals_full(totals))
-		totals->bar = packets >> ilog2(totals->capacity);
+		totals->bar = (packets - totals->since) >>
+			      ilog2(totals->capacity);
 }
+
+/* Count from nothing after @packets. Flows keep their entries. */
+void pd_totals_reset(struct pd_totals *totals, u64 packets);
 
 void pd_totals_count(const struct pd_totals *totals, const struct pd_flow *flow,
 		     u32 hash, struct pd_count *count);
