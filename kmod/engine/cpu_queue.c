@@ -7,6 +7,8 @@
 #include "core/packet/segment.h"
 #include "cpu_queue.h"
 
+#define MOST_SPREAD 3600ULL /* seconds */
+
 /* Fate events are rarer than packets. */
 static u32 ring_size(const struct pd_engine *engine, u32 source)
 {
@@ -117,6 +119,21 @@ void pd_queues_count_all(struct pd_engine *engine, u32 source, u64 *sum)
 		pd_queues_count(engine, engine->sources + PD_QUEUE_ENDS, sum);
 }
 
+/* After a stall nobody knows when they came, so each second has its share. */
+static void spread(struct pd_timeline *timeline, u64 from, u64 now, u32 source,
+		   enum pd_counter verdict, u64 packets)
+{
+	u64 whole = div_u64(now - min(from, now), NSEC_PER_SEC);
+	u32 left = whole < 2 ? 1 : min(whole + 1, MOST_SPREAD);
+
+	for (; packets; left--, from += NSEC_PER_SEC) {
+		u64 share = div_u64(packets + left - 1, left);
+
+		pd_timeline_count(timeline, from, source, verdict, share);
+		packets -= share;
+	}
+}
+
 void pd_queues_record(struct pd_engine *engine, u64 now)
 {
 	struct pd_timeline *timeline = &pd_set_history(engine->set)->timeline;
@@ -127,8 +144,8 @@ void pd_queues_record(struct pd_engine *engine, u64 now)
 
 		pd_queues_count_all(engine, s, sum);
 		for (u32 i = PD_FIRST_VERDICT; i <= PD_LAST_VERDICT; i++) {
-			pd_timeline_count(timeline, engine->recorded_at ?: now,
-					  s, i, sum[i] - recorded[i]);
+			spread(timeline, engine->recorded_at ?: now, now, s, i,
+			       sum[i] - recorded[i]);
 			recorded[i] = sum[i];
 		}
 	}

@@ -225,6 +225,7 @@ static int lead_in(struct pd_monitor *mon, struct pd_refusal *why)
 	count_kernel_counters(mon, true);
 	mon->started = ktime_get_ns();
 	mon->counted_from = mon->started;
+	pd_engine_flush(&mon->engine); /* the timeline starts here */
 	WRITE_ONCE(mon->engine.counting, true);
 	return 0;
 }

@@ -267,6 +267,7 @@ static struct pd_kernel_counter *find(struct pd_counters *counters,
 	}
 	if (counters->len >= limit)
 		return NULL;
+	counters->table[counters->len].rise = 0;
 	strscpy(counters->table[counters->len].name, name,
 		PD_COUNTER_NAME_SIZE);
 	return &counters->table[counters->len++];

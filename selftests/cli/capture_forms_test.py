@@ -118,6 +118,10 @@ def test_simple_packet_blocks():
     report = diff(A, section.data)
     report.shows(PAIR)
     assert "no timestamps" in report.notes
+    same(report.json["slowest"], [])
+    assert not any(step["delay_ns"]["count"] 
+                   for step in report.json["timeline"]
+                   if step["observed"])
 
 
 def test_frame_numbers_are_wiresharks():

@@ -105,15 +105,22 @@ def test_a_sample_is_marked_and_still_brackets():
         brackets(count, truth(STREAMS[count["of"]])[FLOW])
 
 
-def test_bad_spans_are_refused():
+def test_files_once_read_are_not_refused():
     args = ["top", *files(A, B), "--window", "1000", "--epsilon", "1/50"]
-    for span in ["--last", "5s"], ["--recent", "1:5000"]:
-        refused(["reaches back", "2025-03-01T14:00:0", "--window"],
-                *args, *span)
-    refused(["reversed"], *args, "--from", "1s", "--to", "2s")
-    refused(["last packet"], *args, "--from", "2030-01-01T00:00:00Z")
-    refused(["--step", "10000"], *args, "--step", "1us")
-    run(*args, "--last", "5s", "--of", "unmatched")
+    for span, cut in [(["--last", "5s"], between(1000, 6000)),
+                      (["--recent", "1:5000"], lambda a: a[-5000:]),
+                      (["--recent", "2001:5000"], lambda a: a[-5000:-2000])]:
+        top = document(*args, *span)
+        brackets(top["total"], len(cut(A)))
+        counts = {item["flow"]: item for item in top["flows"]}
+        assert truth(cut(A))[FLOW] <= counts.get(
+            FLOW, {"high": top["floor"]})["high"]
+        brackets(document("freq", *args[1:], *span, "--flow", FLOW)
+                 ["counts"][0], truth(cut(A))[FLOW])
+    late = document(*args, "--from", "2030-01-01T00:00:00Z")
+    assert late["observed"] == 0
+    assert "10000" in document("freq", *args[1:], "--flow", FLOW, "--step",
+                               "100us", "--of", "unmatched")["notes"][0]
 
 
 def test_totals_outlive_the_log():
@@ -123,10 +130,10 @@ def test_totals_outlive_the_log():
     only = ["--of", "unmatched"]
     assert document("top", *args, *only)["flows"] == [
         {"flow": flow, "low": 69998, "estimate": 69998, "high": 69998}]
-    refused(["reaches back 65536"], "top", *args, *only, "--last", "1s")
-    count = document("freq", *args, "--flow", flow, "--last", "1s")["counts"][2]
-    assert count["estimated"]
-    brackets(count, 69998)
+    assert document("top", *args, *only, "--last", "1s")["flows"] == [
+        {"flow": flow, "low": 69998, "estimate": 69998, "high": 69998}]
+    brackets(document("freq", *args, "--flow", flow, "--last", "0.68s")
+             ["counts"][2], 68000)
 
 
 main(globals())

@@ -53,7 +53,9 @@ def test_json_has_the_same_figures():
         "flow": OUT[0].flow(), "proto": "udp", "src": CLIENT, "sport": 4000,
         "dst": SERVER, "dport": 53, "seen_on": "A", "seen": 100,
         "unmatched": 4, "lost": 4, "elsewhere": 0, "in": None, "out": None,
-        "cause": "unknown"}
+        "cause": "unknown", "lost_bytes": 4 * 109,
+        "first_loss": "2025-03-01T14:00:00.010000000Z",
+        "last_loss": "2025-03-01T14:00:00.050000000Z"}
     assert report["causes"] == {"unknown": 5}
     assert report["rewrites"] == {"ttl": 145, "dscp": 96}
     assert report["notes"] == []
@@ -74,6 +76,8 @@ def test_every_json_key_is_documented():
         known = set(re.findall(r"`(\w+)`", page.read()))
     files = lossy()
     used = keys([document("diff", *files, "--list", "--offset", "B=1us"),
+                 document("diff", *files, "--by", "net", "--last", "1s",
+                          "--max-loss", "1", "--max-p99", "1s"),
                  document("top", "-r", files[0], "--step", "50ms")])
     assert used <= known, used - known
 

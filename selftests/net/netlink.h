@@ -68,7 +68,9 @@ static inline const struct nlattr *find_in(const struct nlattr *nest, int type)
 static inline struct nlmsghdr *begin(struct client *client, int cmd,
 				     const char *name)
 {
-	bool dump = cmd >= PKTDIFF_CMD_REPORT_GET && cmd <= PKTDIFF_CMD_TOP_GET;
+	bool dump =
+		cmd == PKTDIFF_CMD_HISTORY_GET ||
+		(cmd >= PKTDIFF_CMD_REPORT_GET && cmd <= PKTDIFF_CMD_TOP_GET);
 	struct nlmsghdr *nlh = mnl_nlmsg_put_header(client->request);
 	struct genlmsghdr *genl = mnl_nlmsg_put_extra_header(nlh, GENL_HDRLEN);
 

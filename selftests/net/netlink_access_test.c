@@ -125,6 +125,8 @@ static void expect_shut_out(struct __test_metadata *_metadata)
 	EXPECT_EQ(-EPERM, call(&other));
 	for (int cmd = PKTDIFF_CMD_STOP; cmd <= PKTDIFF_CMD_FREQ_GET; cmd++)
 		EXPECT_EQ(-EPERM, command(&other, cmd, "m"));
+	EXPECT_EQ(-EPERM, command(&other, PKTDIFF_CMD_HISTORY_GET, "m"));
+	EXPECT_EQ(-EPERM, command(&other, PKTDIFF_CMD_RESET, "m"));
 	begin(&other, PKTDIFF_CMD_GET, NULL)->nlmsg_flags |= NLM_F_DUMP;
 	EXPECT_EQ(-EPERM, call(&other));
 

@@ -70,7 +70,8 @@ too_old()
 	router
 	start eth0 eth1 --window 256
 	send udp client server "${SERVER[4]}" count=1000
-	refused 'reaches back [0-9]+ packets.*--window' top m --last 1h
+	json top m --last 1h
+	brackets flows.0 1000 0
 	refused 'reaches back.*--window' freq m --flow "$FLOW" --recent 1:900
 	refused reversed top m --from 1s --to 2s
 	refused '--of.*A,B' top m --of C
@@ -79,5 +80,5 @@ too_old()
 }
 
 t "freq and top bracket the truth while packets arrive" spans
-t "a span past the window is refused, but totals remain" too_old
+t "past the window, only a span in packets is refused" too_old
 run_tests "$@"

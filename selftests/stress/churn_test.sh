@@ -61,7 +61,7 @@ act_monitors()
 
 act_proc()
 {
-	pick stats flows top pending
+	pick stats flows top pending timeline
 	cat /proc/net/pktdiff/*/"$picked" >/dev/null 2>&1 || true
 	dawdle
 }
@@ -72,7 +72,7 @@ act_queries()
 
 	pick m1 m2 m3 witness
 	name=$picked
-	case $((RANDOM % 7)) in
+	case $((RANDOM % 10)) in
 	0) try show "$name" --list ;;
 	1) try pending "$name" ;;
 	2) try top "$name" --recent 1:1000 ;;
@@ -80,6 +80,9 @@ act_queries()
 	4) try events "$name" --duration 500ms ;;
 	5) try metrics ;;
 	6) try list ;;
+	7) try show "$name" --last 5s --by net ;;
+	8) try timeline "$name" ;;
+	9) [ "$name" = witness ] || try reset "$name" ;;
 	esac
 }
 

@@ -57,10 +57,8 @@ struct history *history_copy(struct pd_history *from, u64 first, u64 last)
 		pd_stream_flush(stream);
 		all = pd_tiers_find(&stream->summaries[PD_BY_SRC], PD_TIER_ALL,
 				    0);
-		if (all) {
-			pd_period_add(&span, all->when.first);
-			pd_period_add(&span, all->when.last);
-		}
+		if (all)
+			pd_period_join(&span, &all->when);
 	}
 	span.first = min(span.first, span.last);
 	reader.query.from = span.first;
@@ -76,6 +74,19 @@ struct history *history_copy(struct pd_history *from, u64 first, u64 last)
 	}
 	free(reader.item.data);
 	return history;
+}
+
+void history_forget_delays(struct history *history)
+{
+	for (size_t i = 0; i < history->len; i++) {
+		const struct pd_history_item *item = &history->items[i];
+
+		if (item->part == PD_PART_STEP)
+			memset(item->step->delays, 0,
+			       sizeof(item->step->delays));
+		else if (item->part == PD_PART_SLOWEST)
+			item->slowest->len = 0;
+	}
 }
 
 u64 history_floor(const struct history *history, u64 time, enum pd_tier tier)

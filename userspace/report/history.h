@@ -36,6 +36,7 @@ struct pd_history_item *history_add(struct history *history,
 
 /* All of the history of files, which cover at least @first to @last. */
 struct history *history_copy(struct pd_history *from, u64 first, u64 last);
+void history_forget_delays(struct history *history);
 
 /* The first instant of the period of @tier that has @time. */
 u64 history_floor(const struct history *history, u64 time, enum pd_tier tier);

@@ -30,7 +30,7 @@ static __always_inline u32 pd_coarse_bucket(u32 bucket)
 /* The least delay in @bucket, which may be PD_COARSE_BUCKETS. */
 u64 pd_coarse_floor(u32 bucket);
 
-/* To fill one delay by delay: open it, count, and close it. */
+/* To fill one delay by delay: open it, count by pd_delay_bucket(), and close it. */
 static inline void pd_delays_open(struct pd_delays *delays)
 {
 	*delays = (struct pd_delays){ .min = U64_MAX };
@@ -39,7 +39,7 @@ static inline void pd_delays_open(struct pd_delays *delays)
 static __always_inline void pd_delays_count(struct pd_delays *delays, u64 delay,
 					    u32 bucket, u32 packets)
 {
-	delays->buckets[bucket] += packets;
+	delays->buckets[pd_coarse_bucket(bucket)] += packets;
 	if (unlikely(delay < delays->min))
 		delays->min = delay;
 	if (unlikely(delay > delays->max))

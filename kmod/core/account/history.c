@@ -6,7 +6,6 @@
 /* The sources share this many flows in their batches. */
 #define BATCH_FLOWS 24576
 #define MOST_GROUPS 64
-#define RECORDERS 4
 
 /* A table is a tier of a part. Those of summaries go on by stream and grouping. */
 #define TABLES ((PD_PART_SUMMARY + PD_STREAMS * PD_GROUPINGS) * PD_TIERS)
@@ -40,7 +39,7 @@ static u64 lay_out(struct pd_history *history, void *mem)
 static bool fits(struct pd_history *history)
 {
 	return history->params.depth > 1 ||
-	       sizeof(*history) + RECORDERS * sizeof(struct pd_recorder) +
+	       sizeof(*history) + sizeof(struct pd_recorder) +
 			       lay_out(history, NULL) +
 			       lay_out_losses(history, NULL) <=
 		       PD_HISTORY_SIZE;

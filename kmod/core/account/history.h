@@ -10,7 +10,7 @@
 #include "loss_history.h"
 #include "timeline.h"
 
-/* For a depth of 1, whatever the number of sources, with a few recorders. */
+/* For a depth of 1, whatever the number of sources, with a worker's recorder. */
 #define PD_HISTORY_SIZE (16U << 20)
 
 /* A stream is a source's number, or one of these. */

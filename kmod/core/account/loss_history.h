@@ -9,7 +9,7 @@
 #include "core/sketch/stream.h"
 #include "loss_log.h"
 
-#define PD_CAUSE_ROWS 6144
+#define PD_CAUSE_ROWS 5760 /* four causes for each minute of a day */
 #define PD_CAUSE_BUCKETS 4096
 
 /* Each packet counts once. All members are sums. */

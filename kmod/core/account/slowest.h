@@ -55,10 +55,8 @@ static __always_inline void pd_slow_count(struct pd_slow_table *table,
 	const struct pd_slow_set *set = &table->sets[index];
 	struct pd_slow_flow *flow;
 
-	if (set->hashes[0] == hash)
-		flow = &table->flows[index][0];
-	else if (set->hashes[1] == hash)
-		flow = &table->flows[index][1];
+	if (set->hashes[0] == hash || set->hashes[1] == hash)
+		flow = &table->flows[index][set->hashes[1] == hash];
 	else if (likely(delay < set->bar))
 		return;
 	else

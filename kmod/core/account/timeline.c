@@ -205,15 +205,13 @@ void pd_recorder_flush(struct pd_recorder *recorder)
 	for (u32 i = 0; i < PD_OPEN_SECONDS; i++)
 		close_second(recorder, i);
 	flush_slow(recorder);
-	/* No record is from the last second of time, so the next one seeks. */
-	recorder->start = U64_MAX - NSEC_PER_SEC + 1;
+	recorder->start = PD_NO_SECOND;
 }
 
 void pd_recorder_init(struct pd_recorder *recorder,
 		      struct pd_timeline *timeline)
 {
 	recorder->timeline = timeline;
-	recorder->back = way_count(timeline->sources) - 1;
 	recorder->step = recorder->open;
 	pd_recorder_flush(recorder);
 }

@@ -14,6 +14,9 @@
 #define PD_OPEN_SECONDS 8
 #define PD_MOST_SLOW 32
 
+/* No record is from the last second of time, so none is in one that starts here. */
+#define PD_NO_SECOND (U64_MAX - NSEC_PER_SEC + 1)
+
 /* A source's figures are its verdicts, and this in place of their sum. */
 #define PD_STEP_BYTES PD_CNT_SEEN
 #define PD_STEP_COUNTERS (PD_LAST_VERDICT + 1)
@@ -40,7 +43,6 @@ struct pd_timeline {
 struct pd_recorder {
 	u64 start; /* of @step, on the records' clock */
 	struct pd_step *step;
-	u32 back; /* ANDed with the first source, it picks the histogram */
 	struct pd_timeline *timeline;
 	u64 slow_second; /* one in the minute that @slow is of */
 	u64 stamps[PD_OPEN_SECONDS]; /* seconds plus one, or 0 */

@@ -16,6 +16,139 @@ void pd_record_to_loss(const struct pd_record *rec, struct pd_loss *loss)
 	};
 }
 
+void pd_account_init(struct pd_account *account, struct pd_history *history)
+{
+	account->loss_history = &history->losses;
+	pd_recorder_init(&account->recorder, &history->timeline);
+	for (u32 s = 0; s < ARRAY_SIZE(account->runs); s++) {
+		account->runs[s].start = PD_NO_SECOND;
+		account->runs[s].min = U64_MAX;
+	}
+}
+
+static void end_run(struct pd_account *account, u32 from)
+{
+	struct pd_run *run = &account->runs[from];
+	u32 last = pd_delay_bucket(run->max), to = !from, packets = 0;
+	struct pd_pair *pair;
+	struct pd_step *step;
+
+	if (run->min > run->max)
+		return;
+	pair = pd_tally_pair(account->tally, from, to);
+	step = pd_recorder_step(&account->recorder, run->time);
+	for (u32 i = pd_delay_bucket(run->min); i <= last; i++) {
+		packets += run->buckets[i];
+		pair->buckets[i] += run->buckets[i];
+		step->delays[from].buckets[pd_coarse_bucket(i)] +=
+			run->buckets[i];
+		run->buckets[i] = 0;
+	}
+	pair->min = pair->count ? min(pair->min, run->min) : run->min;
+	pair->max = max(pair->max, run->max);
+	pair->count += packets;
+	step->delays[from].min = min(step->delays[from].min, run->min);
+	step->delays[from].max = max(step->delays[from].max, run->max);
+	step->bytes += run->bytes[0];
+	for (u32 s = 0; s < 2; s++) {
+		account->tally->count[s][PD_CNT_MATCHED] += packets;
+		account->tally->count[s][PD_CNT_BYTES] += run->bytes[s != from];
+		step->count[s][PD_CNT_MATCHED] += packets;
+		step->count[s][PD_STEP_BYTES] += run->bytes[s != from];
+	}
+	memset(run->bytes, 0, sizeof(run->bytes));
+	run->min = U64_MAX;
+	run->max = 0;
+}
+
+void pd_account_flush(struct pd_account *account)
+{
+	for (u32 s = 0; s < ARRAY_SIZE(account->runs); s++)
+		end_run(account, s);
+}
+
+void pd_account_start_run(struct pd_account *account,
+			  const struct pd_record *from)
+{
+	struct pd_run *run = &account->runs[from->source];
+
+	end_run(account, from->source);
+	pd_recorder_seek(&account->recorder, from->time);
+	run->start = account->recorder.start;
+	run->time = from->time;
+}
+
+/* @step is NULL unless these are the two ends of a packet that matched. */
+static bool add_delay(struct pd_account *account, struct pd_step *step,
+		      const struct pd_record *from, const struct pd_record *to)
+{
+	struct pd_pair *pair =
+		pd_tally_pair(account->tally, from->source, to->source);
+	u64 delay = to->time - from->time;
+	u32 packets = from->packets, bucket = pd_delay_bucket(delay);
+	bool extreme = delay < pair->min || delay > pair->max || !pair->count;
+
+	if (unlikely(!packets))
+		return extreme;
+	if (unlikely(extreme)) {
+		pair->min = pair->count ? min(pair->min, delay) : delay;
+		pair->max = max(pair->max, delay);
+	}
+	pair->count += packets;
+	pair->buckets[bucket] += packets;
+	if (!step)
+		return extreme;
+	pd_delays_count(
+		&step->delays[account->tally->sources == 2 && from->source],
+		delay, bucket, packets);
+	pd_slow_count(&account->recorder.slow, from, to, delay, bucket,
+		      packets);
+	return extreme;
+}
+
+static void add_copy(struct pd_account *account, struct pd_step *step,
+		     const struct pd_verdict *v, u32 i)
+{
+	const struct pd_record *rec = v->copies[i];
+	u32 source = rec->source, packets = rec->packets, len = rec->len;
+	u64 *count = account->tally->count[source];
+
+	if (unlikely(!packets))
+		return;
+	count[v->kind] += packets;
+	count[PD_CNT_BYTES] += len;
+	if (v->detail)
+		count[v->detail] += packets;
+	step->count[source][v->kind] += packets;
+	step->count[source][PD_STEP_BYTES] += len;
+	if (!i && v->kind == PD_CNT_MATCHED)
+		step->bytes += len;
+}
+
+bool pd_account_any(struct pd_account *account, struct pd_verdict verdict)
+{
+	const struct pd_verdict *v = &verdict;
+	struct pd_record *const *copies = v->copies;
+	struct pd_step *step =
+		pd_recorder_step(&account->recorder, copies[0]->time);
+	bool extreme = false;
+
+	for (u32 i = 0; v->kind != PD_CNT_PENDING && i < v->count; i++)
+		add_copy(account, step, v, i);
+	for (u32 to = 1; to < v->count; to++) {
+		for (u32 from = 0; from < to; from++) {
+			bool ends = v->kind == PD_CNT_MATCHED && !from &&
+				    to == v->count - 1;
+
+			if (v->timed & PD_TIMED(from, to))
+				extreme |= add_delay(account,
+						     ends ? step : NULL,
+						     copies[from], copies[to]);
+		}
+	}
+	return extreme;
+}
+
 void pd_account_unseen(struct pd_account *account, const struct pd_record *rec)
 {
 	u64 *count = account->tally->count[rec->source];

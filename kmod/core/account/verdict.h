@@ -38,6 +38,17 @@ struct pd_passage {
 	u8 from, to;
 };
 
+/*
+ * Plain matches of two sources, one way and in one second, which is what a healthy
+ * link has. They reach the tally and the timeline together, a batch at a time.
+ */
+struct pd_run {
+	u64 start, time; /* of the second, and one in it that a record had */
+	u64 bytes[2]; /* of the earlier copies, and of the later */
+	u64 min, max;
+	u32 buckets[PD_DELAY_BUCKETS];
+};
+
 /* Where one thread's events go. */
 struct pd_account {
 	struct pd_tally *tally;
@@ -46,94 +57,65 @@ struct pd_account {
 	u64 losses; /* that this thread has logged */
 	struct pd_passage orders[PD_ORDERS]; /* the latest, by flow */
 	struct pd_recorder recorder;
+	struct pd_run runs[2]; /* by the earlier source */
 };
+
+/* @account is zeroed, but for its tally and its loss log. */
+void pd_account_init(struct pd_account *account, struct pd_history *history);
+
+/* Call it after some events, before the tally is read. */
+void pd_account_flush(struct pd_account *account);
+void pd_account_start_run(struct pd_account *account,
+			  const struct pd_record *from);
 
 void pd_record_to_loss(const struct pd_record *rec, struct pd_loss *loss);
 
 /*
- * The part of pd_account() that a healthy link does not need. It takes the
+ * The parts of pd_account() that a healthy link does not need. They take the
  * event by value, or the compiler could not treat its fields as constants.
  */
+bool pd_account_any(struct pd_account *account, struct pd_verdict verdict);
 void pd_account_missing(struct pd_account *account, struct pd_verdict v);
 
-/* @step is NULL unless these are the two ends of a packet that matched. */
-static __always_inline bool pd_account_delay(struct pd_account *account,
-					     struct pd_step *step,
-					     const struct pd_record *from,
-					     const struct pd_record *to)
+static __always_inline bool pd_account_run(struct pd_account *account,
+					   const struct pd_record *from,
+					   const struct pd_record *to)
 {
-	struct pd_pair *pair =
-		pd_tally_pair(account->tally, from->source, to->source);
+	struct pd_run *run = &account->runs[from->source];
 	u64 delay = to->time - from->time;
-	u32 packets = from->packets, bucket = pd_delay_bucket(delay);
-	bool extreme = delay < pair->min || delay > pair->max || !pair->count;
+	u32 bucket = pd_delay_bucket(delay);
 
-	if (unlikely(!packets))
-		return extreme;
-	if (unlikely(extreme)) {
-		pair->min = pair->count ? min(pair->min, delay) : delay;
-		pair->max = max(pair->max, delay);
-	}
-	pair->count += packets;
-	pair->buckets[bucket] += packets;
-	if (!step)
-		return extreme;
-	bucket = pd_coarse_bucket(bucket);
-	pd_delays_count(&step->delays[from->source & account->recorder.back],
-			delay, bucket, packets);
-	pd_slow_count(&account->recorder.slow, from, to, delay, bucket,
-		      packets);
-	return extreme;
-}
-
-static __always_inline void pd_account_count(struct pd_account *account,
-					     struct pd_step *step,
-					     const struct pd_verdict *v, u32 i)
-{
-	const struct pd_record *rec = v->copies[i];
-	u32 source = rec->source, packets = rec->packets, len = rec->len;
-	u64 *count = account->tally->count[source];
-
-	if (unlikely(!packets))
-		return;
-	count[v->kind] += packets;
-	count[PD_CNT_BYTES] += len;
-	if (v->detail)
-		count[v->detail] += packets;
-	step->count[source][v->kind] += packets;
-	step->count[source][PD_STEP_BYTES] += len;
-	if (!i && v->kind == PD_CNT_MATCHED)
-		step->bytes += len;
+	if (unlikely(from->time - run->start >= NSEC_PER_SEC))
+		pd_account_start_run(account, from);
+	run->bytes[0] += from->len;
+	run->bytes[1] += to->len;
+	run->buckets[bucket]++;
+	pd_slow_count(&account->recorder.slow, from, to, delay, bucket, 1);
+	if (likely(delay >= run->min && delay <= run->max))
+		return false;
+	run->min = min(run->min, delay);
+	run->max = max(run->max, delay);
+	return true;
 }
 
 /*
  * Inline, so that for a match of two copies the loops and tests fold away.
- * Returns true if a delay was outside the range that the tally had so far.
+ * Returns true if a delay may be outside the range of those so far.
  */
 static __always_inline bool pd_account(struct pd_account *account,
 				       const struct pd_verdict *v)
 {
 	struct pd_tally *tally = account->tally;
 	struct pd_record *const *copies = v->copies;
-	struct pd_step *step =
-		pd_recorder_step(&account->recorder, copies[0]->time);
 	u32 rewritten = 0; /* a field counts only at its first change */
-	bool extreme = false;
+	bool extreme;
 
-	for (u32 i = 0; v->kind != PD_CNT_PENDING && i < v->count; i++)
-		pd_account_count(account, step, v, i);
-	for (u32 to = 1; to < v->count; to++) {
-		for (u32 from = 0; from < to; from++) {
-			bool ends = v->kind == PD_CNT_MATCHED && !from &&
-				    to == v->count - 1;
-
-			if (v->timed & PD_TIMED(from, to))
-				extreme |= pd_account_delay(account,
-							    ends ? step : NULL,
-							    copies[from],
-							    copies[to]);
-		}
-	}
+	/* A match has a copy from every source, so these are sources 0 and 1. */
+	if (v->kind == PD_CNT_MATCHED && v->count == 2 && v->timed &&
+	    likely(copies[0]->packets == 1 && copies[1]->packets == 1))
+		extreme = pd_account_run(account, copies[0], copies[1]);
+	else
+		extreme = pd_account_any(account, *v);
 	for (u32 i = 1; v->kind == PD_CNT_MATCHED && i < v->count; i++) {
 		u32 fields = pd_rewrite_fields(copies[i - 1], copies[i]);
 

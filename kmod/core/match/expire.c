@@ -134,11 +134,13 @@ bool pd_matcher_expire(struct pd_matcher *m, u64 watermark)
 		if (shard) {
 			expire_one(m, shard, before);
 		} else if (!expire_rest(m, watermark)) {
+			pd_account_flush(&m->account);
 			/* Pairs with pd_set_settled(). */
 			smp_store_release(&set->settled, watermark);
 			return false;
 		}
 	}
+	pd_account_flush(&m->account);
 	return true;
 }
 

@@ -52,8 +52,7 @@ struct pd_matcher *pd_matcher_create(struct pd_set *set)
 		return NULL;
 	m->set = set;
 	m->account.loss_log = set->loss_log;
-	m->account.loss_history = &set->history->losses;
-	pd_recorder_init(&m->account.recorder, &set->history->timeline);
+	pd_account_init(&m->account, set->history);
 	m->account.tally = pd_tally_create(set->sources);
 	m->spare = pd_alloc(set->record_size * (set->sources + 1));
 	m->passages = pd_alloc(passages_size(set->sources));
@@ -323,6 +322,7 @@ void pd_matcher_add(struct pd_matcher *m, struct pd_record **recs, u32 count)
 				     m->shard_lists[i]);
 	}
 	count_batch(m, recs, count);
+	pd_account_flush(&m->account);
 }
 
 static void feed_one(struct pd_sketch *sketch, struct pd_stream *stream,
@@ -337,6 +337,7 @@ void pd_matcher_feed(struct pd_matcher *m, u32 source, struct pd_sketch *sketch)
 	struct pd_stream *stream = &m->set->history->sources[source];
 	struct pd_record **batch = m->batch;
 	u32 count = m->batch_len, n = 0;
+	struct pd_period when;
 
 	for (u32 i = 0; i < count; i++) {
 		const struct pd_record *rec = batch[i];
@@ -353,8 +354,8 @@ void pd_matcher_feed(struct pd_matcher *m, u32 source, struct pd_sketch *sketch)
 			feed_one(sketch, stream, &rec->flow, rec->flow_hash,
 				 rec->time);
 	}
-	pd_sketch_add_batch(sketch, m->stream, n);
-	pd_stream_add_batch(stream, m->stream, n);
+	when = pd_sketch_add_batch(sketch, m->stream, n);
+	pd_stream_add_batch(stream, m->stream, n, &when);
 
 	for (u32 i = 0; i < m->num_latecomers[source]; i++) {
 		const struct pd_latecomer *late =

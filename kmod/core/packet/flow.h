@@ -49,8 +49,9 @@ static __always_inline bool pd_flow_is(const struct pd_flow *a,
 	return likely(pd_flow_word(a, 0) == pd_flow_word(b, 0)) &&
 	       likely(pd_flow_word(a, 4) == pd_flow_word(b, 4)) &&
 	       likely(pd_flow_word(a, 2) == pd_flow_word(b, 2)) &&
-	       likely(pd_flow_word(a, 1) == pd_flow_word(b, 1)) &&
-	       likely(pd_flow_word(a, 3) == pd_flow_word(b, 3));
+	       (a->family != PD_FAMILY_IPV6 ||
+		likely(pd_flow_word(a, 1) == pd_flow_word(b, 1) &&
+		       pd_flow_word(a, 3) == pd_flow_word(b, 3)));
 }
 
 /* The flow of the answers. */

@@ -229,11 +229,12 @@ static noinline void pd_feed_mixed_run(struct pd_sketch *sketch,
 	}
 }
 
-void pd_sketch_add_batch(struct pd_sketch *sketch,
-			 const struct pd_record *const *records,
-			 unsigned int count)
+struct pd_period pd_sketch_add_batch(struct pd_sketch *sketch,
+				     const struct pd_record *const *records,
+				     unsigned int count)
 {
-	const struct pd_times *times = &sketch->times;
+	struct pd_times *times = &sketch->times;
+	struct pd_period when = PD_PERIOD_EMPTY;
 
 	if (count &&
 	    pd_latest_afford(&sketch->latest, count, records[count - 1]->time))
@@ -244,17 +245,22 @@ void pd_sketch_add_batch(struct pd_sketch *sketch,
 
 	while (count) {
 		u32 run = min(count, times->step - times->open_len);
+		struct pd_period before = times->open;
 
+		times->open = PD_PERIOD_EMPTY;
 		if (pd_totals_full(&sketch->totals)) {
 			run = min_t(u32, run, BITS_PER_LONG);
 			pd_feed_mixed_run(sketch, records, run);
 		} else {
 			pd_feed_run(sketch, records, run);
 		}
+		pd_period_join(&when, &times->open);
+		pd_period_join(&times->open, &before);
 		pd_feed_advance(sketch, run);
 		records += run;
 		count -= run;
 	}
+	return when;
 }
 
 void pd_sketch_reset(struct pd_sketch *sketch)

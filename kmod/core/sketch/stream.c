@@ -145,8 +145,7 @@ static void flush_batch(struct pd_stream *stream, struct pd_batch *batch)
 				continue;
 			if (!summary->packets)
 				summary->when = batch->when;
-			pd_period_add(&summary->when, batch->when.first);
-			pd_period_add(&summary->when, batch->when.last);
+			pd_period_join(&summary->when, &batch->when);
 			summary->packets += packets;
 			if (pd_tier_number(tier, second) *
 				    pd_tier_seconds(tier) ==
@@ -222,9 +221,6 @@ static __always_inline const struct pd_record *const *
 add_known(struct pd_batch *batch, const struct pd_record *const *at,
 	  const struct pd_record *const *end)
 {
-	u64 from = batch->when.first + (batch->when.first == batch->start);
-	u64 last = batch->when.last;
-	u64 room = batch->start + MINUTE - from;
 	struct pd_batch_flow *flows = batch->flows;
 	const u16 *heads = batch->heads;
 	u32 mask = batch->mask;
@@ -234,26 +230,32 @@ add_known(struct pd_batch *batch, const struct pd_record *const *at,
 		struct pd_batch_flow *held =
 			&flows[heads[rec->flow_hash & mask]];
 
-		if (unlikely(rec->time - from >= room ||
-			     !pd_flow_is(&held->flow, &rec->flow)))
+		if (unlikely(!pd_flow_is(&held->flow, &rec->flow)))
 			break;
 		held->count++;
-		last = max(last, rec->time);
 	}
-	batch->when.last = last;
 	return at;
 }
 
 void pd_stream_add_batch(struct pd_stream *stream,
-			 const struct pd_record *const *records, u32 count)
+			 const struct pd_record *const *records, u32 count,
+			 const struct pd_period *when)
 {
 	const struct pd_record *const *end = records + count;
+	struct pd_batch *batch = &stream->batch;
 
-	while ((records = add_known(&stream->batch, records, end)) < end) {
+	while (records < end) {
 		const struct pd_record *rec = *records++;
 
 		pd_stream_add(stream, &rec->flow, rec->flow_hash, rec->time,
 			      NULL);
+
+		/* If all are within the minute, their times need no look. */
+		if (when->first - batch->start - 1 >= MINUTE - 1 ||
+		    when->last - batch->start >= MINUTE)
+			continue;
+		pd_period_join(&batch->when, when);
+		records = add_known(batch, records, end);
 	}
 }
 

@@ -53,8 +53,11 @@ void pd_stream_init(struct pd_stream *stream, struct pd_arena *arena,
 /* @facts are NULL unless it is a stream of losses. */
 void pd_stream_add(struct pd_stream *stream, const struct pd_flow *flow,
 		   u32 hash, u64 time, const struct pd_loss_facts *facts);
+
+/* @when has the earliest and the latest of their times. */
 void pd_stream_add_batch(struct pd_stream *stream,
-			 const struct pd_record *const *records, u32 count);
+			 const struct pd_record *const *records, u32 count,
+			 const struct pd_period *when);
 
 /* Bring the summaries up to date. */
 void pd_stream_flush(struct pd_stream *stream);

@@ -19,8 +19,7 @@ void pd_loss_facts_add(struct pd_loss_facts *to, u64 had,
 		to->interfaces = from->interfaces;
 		to->source = from->source;
 	}
-	pd_period_add(&to->when, from->when.first);
-	pd_period_add(&to->when, from->when.last);
+	pd_period_join(&to->when, &from->when);
 }
 
 static u32 index_size(u32 rows)

@@ -1,15 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "times.h"
 
-void pd_times_init(struct pd_times *times, struct pd_arena *arena,
-		     u32 step, u32 blocks)
+void pd_times_init(struct pd_times *times, struct pd_arena *arena, u32 step,
+		   u32 blocks)
 {
 	times->open = PD_PERIOD_EMPTY;
 	times->closed = PD_PERIOD_EMPTY;
 	times->step = step;
 	times->capacity = blocks;
-	times->blocks =
-		pd_arena_take(arena, blocks, sizeof(*times->blocks));
+	times->blocks = pd_arena_take(arena, blocks, sizeof(*times->blocks));
 }
 
 void pd_times_end_block(struct pd_times *times)
@@ -26,15 +25,14 @@ void pd_times_end_block(struct pd_times *times)
 		times->head = 0;
 
 	*slot = times->open;
-	pd_period_add(&times->closed, slot->first);
-	pd_period_add(&times->closed, slot->last);
+	pd_period_join(&times->closed, slot);
 	times->open = PD_PERIOD_EMPTY;
 	times->open_len = 0;
 }
 
 /* The inner extent is the longest run of blocks that lie wholly in the span. */
 void pd_times_locate(const struct pd_times *times, u64 from, u64 to,
-		       struct pd_extent *extent)
+		     struct pd_extent *extent)
 {
 	const struct pd_period *period = &times->open;
 	struct pd_ages block = { 0, times->open_len };
@@ -62,8 +60,7 @@ void pd_times_locate(const struct pd_times *times, u64 from, u64 to,
 
 		slot = (slot ? slot : times->capacity) - 1;
 		period = &times->blocks[slot];
-		block = (struct pd_ages){ block.old,
-					  block.old + times->step };
+		block = (struct pd_ages){ block.old, block.old + times->step };
 	}
 	*extent = found;
 }

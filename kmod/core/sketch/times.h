@@ -20,6 +20,13 @@ static __always_inline void pd_period_add(struct pd_period *period, u64 time)
 	period->last = max(period->last, time);
 }
 
+static __always_inline void pd_period_join(struct pd_period *period,
+					   const struct pd_period *other)
+{
+	period->first = min(period->first, other->first);
+	period->last = max(period->last, other->last);
+}
+
 /* The packets that are at least @young and less than @old packets back. */
 struct pd_ages {
 	u32 young, old;
@@ -43,13 +50,13 @@ struct pd_times {
 	u64 forgotten; /* the latest time that has left the ring */
 };
 
-void pd_times_init(struct pd_times *times, struct pd_arena *arena,
-		     u32 step, u32 blocks);
+void pd_times_init(struct pd_times *times, struct pd_arena *arena, u32 step,
+		   u32 blocks);
 void pd_times_end_block(struct pd_times *times);
 
 /* Finds the packets with times from @from to @to, both included. */
 void pd_times_locate(const struct pd_times *times, u64 from, u64 to,
-		       struct pd_extent *extent);
+		     struct pd_extent *extent);
 
 static inline u64 pd_times_newest(const struct pd_times *times)
 {
