@@ -25,7 +25,8 @@ enum {
 	LIST_END = U16_MAX,
 };
 
-#define UNUSUAL (PD_REC_FATE | PD_REC_FRAGMENT | PD_REC_OPAQUE)
+#define UNUSUAL \
+	(PD_REC_FATE | PD_REC_FRAGMENT | PD_REC_OPAQUE | PD_REC_FILTERED)
 
 static size_t passages_size(u32 sources)
 {
@@ -37,11 +38,16 @@ static size_t latecomers_size(u32 sources)
 	return sizeof(struct pd_latecomer) * PD_LATECOMERS * sources;
 }
 
+static size_t feeds_size(u32 sources)
+{
+	return sizeof(void *) * PD_BATCH * sources;
+}
+
 u64 pd_matcher_size(const struct pd_set_params *params)
 {
 	return sizeof(struct pd_matcher) + pd_tally_size(params->sources) +
 	       passages_size(params->sources) +
-	       latecomers_size(params->sources);
+	       latecomers_size(params->sources) + feeds_size(params->sources);
 }
 
 struct pd_matcher *pd_matcher_create(struct pd_set *set)
@@ -57,7 +63,9 @@ struct pd_matcher *pd_matcher_create(struct pd_set *set)
 	m->spare = pd_alloc(set->record_size * (set->sources + 1));
 	m->passages = pd_alloc(passages_size(set->sources));
 	m->latecomers = pd_alloc(latecomers_size(set->sources));
-	if (m->account.tally && m->spare && m->passages && m->latecomers)
+	m->feeds = pd_alloc(feeds_size(set->sources));
+	if (m->account.tally && m->spare && m->passages && m->latecomers &&
+	    m->feeds)
 		return m;
 	pd_matcher_destroy(m);
 	return NULL;
@@ -67,6 +75,7 @@ void pd_matcher_destroy(struct pd_matcher *m)
 {
 	if (!m)
 		return;
+	pd_free(m->feeds);
 	pd_free(m->latecomers);
 	pd_free(m->passages);
 	pd_free(m->spare);
@@ -84,11 +93,21 @@ void pd_matcher_flush(struct pd_matcher *m)
 	pd_recorder_flush(&m->account.recorder);
 }
 
+static __always_inline void feed_later(struct pd_matcher *m,
+				       const struct pd_record *rec, u8 packets)
+{
+	if (unlikely(!packets || rec->flags & PD_REC_FILTERED))
+		return;
+	*m->feed_ends[rec->source]++ = rec;
+	if (unlikely(packets > 1))
+		pd_matcher_count_late(m, rec, packets - 1);
+}
+
 /* Returns false if the record goes no further. */
-static noinline bool admit(struct pd_matcher *m, struct pd_record *rec,
-			   struct pd_item *item)
+static noinline bool admit(struct pd_matcher *m, struct pd_record *rec)
 {
 	struct pd_set *set = m->set;
+	u8 packets = rec->packets;
 
 	if (rec->flags & PD_REC_FATE) {
 		pd_account_unseen(&m->account, rec);
@@ -101,20 +120,22 @@ static noinline bool admit(struct pd_matcher *m, struct pd_record *rec,
 	    pd_dedup_is_repeat(set, rec)) {
 		pd_account_copy(&m->account, rec, .kind = PD_CNT_IGNORED,
 				.detail = PD_CNT_DEDUPED);
-		item->packets = 0;
 		return false;
 	}
 	pd_account_arrival(&m->account, rec);
 	if (rec->flags & PD_REC_OPAQUE)
 		pd_blind_trace_hosts(set->blind, rec);
 	if (rec->flags & PD_REC_FRAGMENT &&
-	    !pd_fragments_add(m, rec, &item->packets))
+	    !pd_fragments_add(m, rec, &packets)) {
+		feed_later(m, rec, packets);
 		return false;
-	if (!pd_sampler_skips(&set->sampler, rec))
-		return true;
-	pd_verdict_skipped(m, rec);
-	item->packets = 0;
-	return false;
+	}
+	if (pd_sampler_skips(&set->sampler, rec)) {
+		pd_verdict_skipped(m, rec);
+		return false;
+	}
+	feed_later(m, rec, packets);
+	return true;
 }
 
 /* Pair record @i with an earlier copy, unless there are more than two. */
@@ -163,10 +184,12 @@ static void find_mates(struct pd_matcher *m, struct pd_record **recs, u32 count)
 		struct pd_record *rec = recs[i];
 		struct pd_item *item = &m->items[i];
 
-		*item = (struct pd_item){ .mate = ITEM_TABLE,
-					  .packets = rec->packets };
-		if (unlikely(screen || rec->flags & UNUSUAL)) {
-			if (!admit(m, rec, item))
+		*item = (struct pd_item){ .mate = ITEM_TABLE };
+		if (likely(!screen && !(rec->flags & UNUSUAL) &&
+			   rec->packets == 1)) {
+			feed_later(m, rec, 1);
+		} else {
+			if (!admit(m, rec))
 				item->mate = ITEM_DONE;
 			if (item->mate == ITEM_DONE || rec->flags & PD_REC_FATE)
 				continue;
@@ -310,8 +333,8 @@ void pd_matcher_add(struct pd_matcher *m, struct pd_record **recs, u32 count)
 {
 	struct pd_set *set = m->set;
 
-	m->batch = recs;
-	m->batch_len = count;
+	for (u32 s = 0; s < set->sources; s++)
+		m->feed_ends[s] = &m->feeds[s * PD_BATCH];
 	if (!count)
 		return;
 	find_mates(m, recs, count);
@@ -325,45 +348,24 @@ void pd_matcher_add(struct pd_matcher *m, struct pd_record **recs, u32 count)
 	pd_account_flush(&m->account);
 }
 
-static void feed_one(struct pd_sketch *sketch, struct pd_stream *stream,
-		     const struct pd_flow *flow, u32 hash, u64 time)
-{
-	pd_sketch_add(sketch, flow, hash, time);
-	pd_stream_add(stream, flow, hash, time, NULL);
-}
-
 void pd_matcher_feed(struct pd_matcher *m, u32 source, struct pd_sketch *sketch)
 {
 	struct pd_stream *stream = &m->set->history->sources[source];
-	struct pd_record **batch = m->batch;
-	u32 count = m->batch_len, n = 0;
-	struct pd_period when;
+	const struct pd_record **recs = &m->feeds[source * PD_BATCH];
+	u32 count = m->feed_ends[source] - recs;
+	struct pd_period when = pd_sketch_add_batch(sketch, recs, count);
 
-	for (u32 i = 0; i < count; i++) {
-		const struct pd_record *rec = batch[i];
-		u32 packets;
-
-		if (rec->source != source)
-			continue;
-		packets = m->items[i].packets;
-		if (!packets || rec->flags & PD_REC_FILTERED)
-			continue;
-		m->stream[n++] = rec;
-		/* A first fragment brings along those that overtook it. */
-		while (unlikely(--packets))
-			feed_one(sketch, stream, &rec->flow, rec->flow_hash,
-				 rec->time);
-	}
-	when = pd_sketch_add_batch(sketch, m->stream, n);
-	pd_stream_add_batch(stream, m->stream, n, &when);
-
+	pd_stream_add_batch(stream, recs, count, &when);
 	for (u32 i = 0; i < m->num_latecomers[source]; i++) {
 		const struct pd_latecomer *late =
 			&m->latecomers[source * PD_LATECOMERS + i];
 
-		for (u32 k = 0; k < late->packets; k++)
-			feed_one(sketch, stream, &late->flow, late->flow_hash,
-				 late->time);
+		for (u32 k = 0; k < late->packets; k++) {
+			pd_sketch_add(sketch, &late->flow, late->flow_hash,
+				      late->time);
+			pd_stream_add(stream, &late->flow, late->flow_hash,
+				      late->time, NULL);
+		}
 	}
 	m->num_latecomers[source] = 0;
 }

@@ -98,10 +98,12 @@ struct pd_item {
 	u16 mate; /* the index of its copy in the batch, or an ITEM_ state */
 	u16 next; /* in the list of its shard */
 	u8 passages;
-	u8 packets; /* for the sketch */
 } __aligned(8);
 
-/* A copy that failed the filter, and turned out to count. */
+/*
+ * A copy that failed the filter and turned out to count, or the fragments that
+ * overtook their first.
+ */
 struct pd_latecomer {
 	struct pd_flow flow;
 	u64 time;
@@ -118,9 +120,10 @@ struct pd_matcher {
 	struct pd_passage *passages;
 
 	u32 searches; /* among identical copies, since a lock was let go */
-	struct pd_record **batch;
-	u32 batch_len;
-	const struct pd_record *stream[PD_BATCH];
+
+	/* What the batch has for each source's sketch, in PD_BATCH places each. */
+	const struct pd_record **feeds;
+	const struct pd_record **feed_ends[PD_MAX_SOURCES];
 	struct pd_latecomer *latecomers; /* for each source's next feed */
 	u32 num_latecomers[PD_MAX_SOURCES];
 	u16 shard_lists[PD_MAX_TABLE / PD_TABLE_FIXED];
@@ -132,6 +135,18 @@ struct pd_matcher {
 	u32 strays; /* ordinals for fragments that never joined */
 	struct pd_account account;
 };
+
+static inline void pd_matcher_count_late(struct pd_matcher *m,
+					 const struct pd_record *rec,
+					 u8 packets)
+{
+	u32 *count = &m->num_latecomers[rec->source];
+
+	if (*count < PD_LATECOMERS)
+		m->latecomers[rec->source * PD_LATECOMERS + (*count)++] =
+			(struct pd_latecomer){ rec->flow, rec->time,
+					       rec->flow_hash, packets };
+}
 
 static inline struct pd_record *pd_matcher_spare(struct pd_matcher *m, u32 i)
 {

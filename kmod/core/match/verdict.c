@@ -77,17 +77,6 @@ static __always_inline u64 time_copies(struct pd_set *set,
 	return timed;
 }
 
-/* Another copy passed the filter, so the sketch must have this one too. */
-static void count_after_all(struct pd_matcher *m, const struct pd_record *rec)
-{
-	u32 *count = &m->num_latecomers[rec->source];
-
-	if (*count < PD_LATECOMERS)
-		m->latecomers[rec->source * PD_LATECOMERS + (*count)++] =
-			(struct pd_latecomer){ rec->flow, rec->time,
-					       rec->flow_hash, rec->packets };
-}
-
 /* What two copies of a packet show of the path, @from being the earlier. */
 static void learn_path(struct pd_set *set, const struct pd_record *from,
 		       const struct pd_record *to)
@@ -124,8 +113,9 @@ static __always_inline u32 match(struct pd_matcher *m,
 		if (sorted[i]->time > sorted[0]->time &&
 		    sorted[i]->ttl <= sorted[0]->ttl)
 			later |= BIT(sorted[i]->source);
+		/* Another copy passed the filter, so this one counts too. */
 		if (unlikely(sorted[i]->flags & PD_REC_FILTERED))
-			count_after_all(m, sorted[i]);
+			pd_matcher_count_late(m, sorted[i], sorted[i]->packets);
 		release(m, sorted[i]);
 	}
 	return later;
