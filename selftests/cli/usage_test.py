@@ -16,13 +16,13 @@ FLOW = "icmp 192.0.2.2 > 198.51.100.2"
 
 def options_in_source():
     with open(f"{CLI}/option_table.c") as source:
-        names = set(re.findall(r'\{ "(-[-a-z]+)"', source.read()))
+        names = set(re.findall(r'\{ "(-[-a-z0-9]+)"', source.read()))
     assert {"--json", "-r", "--epsilon"} <= names
     return names
 
 
 def options_in(text):
-    return set(re.findall(r"(?<![-\w])(?:--[a-z][-a-z]*|-r\b)", text))
+    return set(re.findall(r"(?<![-\w])(?:--[a-z][-a-z0-9]*|-r\b)", text))
 
 
 def complete(*words):

@@ -65,7 +65,7 @@ buried()
 	expect counts.0.low = 200 counts.0.high = 200 counts.2.high = "$lost"
 
 	json show m --from 2h --to 1h --exit-code
-	expect status = 3 observed = 0 lost = null
+	expect status = 3 observed = 0 lost = null hops.0.missing = null
 	json timeline m --from 2h --to 1h --step 1h
 	expect timeline.0.observed = 0 timeline.0.packets = null
 }

@@ -21,7 +21,7 @@ _pktdiff_commands()
 _pktdiff_options()
 {
 	"$program" "$1" --help 2>/dev/null |
-		sed -n 's/^  \(-[-a-z]*\( [^ ][^ ]*\)\{0,1\}\).*/\1/p'
+		sed -n 's/^  \(-[-a-z0-9]*\( [^ ][^ ]*\)\{0,1\}\).*/\1/p'
 }
 
 _pktdiff_monitors()

@@ -145,14 +145,20 @@ static void put_pairs(json_t *array, const struct report *report)
 	}
 }
 
+static void put_hop(json_t *array, const struct report *report, u32 from,
+		    u32 to)
+{
+	json_put_known(push_pair(array, from, to), "missing",
+		       !report_is_unknown(report),
+		       summary_hop(report, from, to));
+}
+
 static void put_hops(json_t *array, const struct report *report)
 {
 	for (u32 i = 1; i < report->sources; i++)
-		json_put_u64(push_pair(array, i - 1, i), "missing",
-			     summary_hop(report, i - 1, i));
+		put_hop(array, report, i - 1, i);
 	for (u32 i = report->sources - 1; i > 0; i--)
-		json_put_u64(push_pair(array, i, i - 1), "missing",
-			     summary_hop(report, i, i - 1));
+		put_hop(array, report, i, i - 1);
 }
 
 static json_t *address(const struct pd_flow *flow, const u8 *bytes)

@@ -66,7 +66,7 @@ check_sums()
 	local label verdict sum
 
 	for label in {A..H}; do
-		[ -v "report[$label.seen]" ] || break
+		[ "${report[$label.seen]:-null}" != null ] || break
 		sum=0
 		for verdict in matched unmatched unverified local pending \
 			ignored skipped overflow; do
