@@ -65,19 +65,19 @@ TEST(times_follow_rfc_3339)
 	     format_time(want).s)
 	{
 		ASSERT_EQ(NULL, parse_moment(*text, &moment));
-		EXPECT_FALSE(moment.ago);
+		EXPECT_EQ(MOMENT_TIME, moment.kind);
 		EXPECT_EQ(want, moment.ns);
 	}
 	EACH(text, "2025-02-29T00:00:00Z", "2025-00-10T00:00:00Z",
-	     "2025-03-00T00:00:00Z", "2025-03-01T24:00:00Z", "2025-03-01",
-	     "2025-03-01T14:02:00", "1969-12-31T23:59:59Z",
-	     "9999-01-01T00:00:00Z", "2025-3-1T14:02:00Z")
+	     "2025-03-00T00:00:00Z", "2025-03-01T24:00:00Z",
+	     "1969-12-31T23:59:59Z", "9999-01-01T00:00:00Z",
+	     "2025-3-1T14:02:00Z")
 	{
 		EXPECT_NE(NULL, parse_moment(*text, &moment))
 		TH_LOG("'%s'", *text);
 	}
 	ASSERT_EQ(NULL, parse_moment("30s", &moment));
-	EXPECT_TRUE(moment.ago);
+	EXPECT_EQ(MOMENT_AGO, moment.kind);
 	EXPECT_EQ(30 * SECOND, moment.ns);
 }
 

@@ -366,13 +366,13 @@ TEST_F(live, a_log_that_has_wrapped_does_not_promise_every_packet)
 	for (u32 i = 0; i < 100; i++)
 		*APPEND(self->report->flows, self->report->num_flows) =
 			(struct report_flow){ .unmatched = 1, .lost = 1 };
-	EXPECT_HAS(draw(self, text_report), "--list shows every packet");
+	EXPECT_HAS(draw(self, text_report), "--list every packet");
 	lose(self->report, BIT(1), 1, 1);
-	EXPECT_HAS(draw(self, text_report), "--list shows the latest packets");
+	EXPECT_HAS(draw(self, text_report), "--list the latest packets");
 
 	free(self->report->status);
 	self->report->status = NULL;
-	EXPECT_HAS(draw(self, text_report), "--list shows every packet");
+	EXPECT_HAS(draw(self, text_report), "--list every packet");
 }
 
 TEST_F(live, a_cause_adds_up_over_its_locations)
