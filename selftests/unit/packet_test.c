@@ -8,7 +8,8 @@
 #include "craft.h"
 #include "kselftest_harness.h"
 
-#define VXLAN "c000 12b5 0000 0000 08000000 00002a00"
+#define UDP_TO(port) "c000 " port " 0000 0000 "
+#define VXLAN UDP_TO("12b5") "08000000 00002a00"
 
 static const struct recipe udp4 = { false, IPPROTO_UDP, 1, 0, 7, 53, 0, 70 };
 static const struct recipe tcp4 = { false, IPPROTO_TCP, 1, 0x18, 7, 80, 9, 4 };
@@ -104,6 +105,14 @@ TEST(link_headers_and_trailers_are_left_out)
 		"8847 00002140 00000000 040000000002 020000000001 0800",
 		"8847 00002140 460000000002 020000000001 0800",
 		"8864 1100 0001 0064 0021",
+		"8926 00000e5c 8100 000a 0800",
+		"d28b 0001 0010 0000000100000002 0800",
+		"d28b 0001 0120 000100000002 0800",
+		"88a8 0b03 88e7 0000e5c1 040000000002 020000000001 0800",
+		"894f 0fc2 0201 00c4d4ff",
+		"894f 0fc3 0203 00c4d4ff 00000000 040000000002 020000000001 0800",
+		"006a aaaa03 000000 0800",
+		"006a aaaa03 0000f8 0800",
 	};
 	struct crafted plain = craft_frame(&udp4);
 	struct pd_rules rules = craft_rules();
@@ -187,6 +196,7 @@ TEST(decap_finds_the_inner_packet)
 		const char *hex;
 	} tunnels[] = {
 		{ IPPROTO_UDP, 0, VXLAN },
+		{ IPPROTO_UDP, 0, UDP_TO("12b5") "88400123 00002a00" },
 		{ IPPROTO_UDP, 0,
 		  "c000 17c1 0000 0000 01006558 00002a00 01020300" },
 		{ IPPROTO_GRE, ETH_HLEN,
@@ -195,6 +205,30 @@ TEST(decap_finds_the_inner_packet)
 		{ IPPROTO_GRE, 0,
 		  "100022eb 00000001 20000001 00000000 00000001 0000000000000000" },
 		{ IPPROTO_IPIP, ETH_HLEN, "" },
+		{ IPPROTO_UDP, ETH_HLEN, UDP_TO("12b6") "0c000001 00002a00" },
+		{ IPPROTO_UDP, 0, UDP_TO("12b6") "0c000003 00002a00" },
+		{ IPPROTO_UDP, ETH_HLEN, UDP_TO("0868") "30ff0038 000092cc" },
+		{ IPPROTO_UDP, ETH_HLEN,
+		  UDP_TO("0868") "32ff0038 000092cc 00070085" },
+		{ IPPROTO_UDP, ETH_HLEN,
+		  UDP_TO("0868") "34ff0038 000092cc 00000085 01100940 01123400" },
+		{ IPPROTO_UDP, 0, UDP_TO("9090") "01000001 00 0a01c8 01" },
+		{ IPPROTO_UDP, ETH_HLEN, UDP_TO("1292") "20000800 00000afd" },
+		{ IPPROTO_UDP, ETH_HLEN,
+		  "c000 19eb 0048 0000 0000103f 059cd13f" },
+		{ IPPROTO_UDP, ETH_HLEN, UDP_TO("06a5") "0002 0001 0002 21" },
+		{ IPPROTO_UDP, ETH_HLEN,
+		  "06a5 c000 0000 0000 4a02 0048 00010002 00030004 0001ee ff030021" },
+		{ IPPROTO_UDP, 0, UDP_TO("06a5") "00030000 0000002a 00000000" },
+		{ 115, 0, "0000002a 1111111122222222" },
+		{ IPPROTO_UDP, 0, UDP_TO("147f") "00104200 00000000" },
+		{ IPPROTO_UDP, 0,
+		  "147f c000 0000 0000 00204210 00000000 06020000 00000100" },
+		{ IPPROTO_GRE, ETH_HLEN,
+		  "3081880b 00390614 00000001 00000002 21" },
+		{ IPPROTO_GRE, ETH_HLEN,
+		  "3001880b 00390614 00000001 ff030021" },
+		{ 143, 0, "" },
 	};
 	struct crafted inner = craft_frame(&tcp4);
 	struct pd_rules rules = craft_rules();
@@ -210,6 +244,83 @@ TEST(decap_finds_the_inner_packet)
 		rules.covers.tunnels = false;
 		EXPECT_EQ(fp_of(&inner, &rules), fp_of(&frame, &rules))
 		TH_LOG("%s", tunnels[i].hex);
+	}
+}
+
+TEST(other_messages_on_a_tunnels_port_stay_closed)
+{
+	static const char *const headers[] = {
+		UDP_TO("0868") "32010004 00000000 00070000", /* GTP's echo */
+		UDP_TO("06a5") "c802 0048 00010002 00030004", /* L2TP's control */
+		UDP_TO("06a5") "0002 0001 0002 00fd", /* encrypted PPP */
+		UDP_TO("147f") "01000000", /* CAPWAP in DTLS */
+		UDP_TO("9090") "01000012 01", /* 802.11 in TZSP */
+		UDP_TO("19eb") "0000013f 77",
+		"0868 c000 0000 0000 30ff0038 000092cc", /* only from the port */
+	};
+	struct crafted inner = craft_frame(&tcp4);
+	struct pd_rules rules = craft_rules();
+
+	rules.covers.tunnels = false;
+	for (size_t i = 0; i < ARRAY_SIZE(headers); i++) {
+		struct crafted frame = craft_tunnel(IPPROTO_UDP, 1, headers[i],
+						    inner.bytes + ETH_HLEN,
+						    inner.len - ETH_HLEN);
+
+		EXPECT_EQ(IPPROTO_UDP, craft_record(&frame, &rules).flow.proto)
+		TH_LOG("%s", headers[i]);
+	}
+}
+
+/* A NAT may pick any port, and the copy before it is not opened. */
+TEST(random_payloads_are_seldom_taken_for_tunnels)
+{
+	static const u16 ports[] = { 4789,  8472, 6081, 4790, 2152,
+				     37008, 4754, 1701, 5247, 6635 };
+	struct pd_rules rules = craft_rules();
+	unsigned int seed = 1;
+	u32 opened = 0;
+
+	rules.covers.tunnels = false;
+	for (u32 i = 0; i < 2000 * ARRAY_SIZE(ports); i++) {
+		u16 port = ports[i % ARRAY_SIZE(ports)];
+		u8 udp[200] = { 0xc0, 0, port >> 8, port, 0, sizeof(udp) };
+		struct crafted frame;
+
+		for (u32 at = 8; at < sizeof(udp); at++)
+			udp[at] = rand_r(&seed) >> 8;
+		frame = craft_tunnel(IPPROTO_UDP, 1, "", udp, sizeof(udp));
+		opened += craft_record(&frame, &rules).flow.proto !=
+			  IPPROTO_UDP;
+	}
+	EXPECT_LE(opened, 2);
+}
+
+TEST(macsec_is_opened_like_a_tunnel_unless_it_encrypts)
+{
+	static const struct {
+		const char *hex;
+		bool readable;
+	} tags[] = {
+		{ "0000 00000001 0800", true },
+		{ "2000 00000001 0200000000010001 0800", true },
+		{ "2c00 00000001 0200000000010001 0800", false },
+	};
+	struct crafted plain = craft_frame(&udp4);
+	struct pd_rules rules = craft_rules();
+
+	for (size_t i = 0; i < ARRAY_SIZE(tags); i++) {
+		struct crafted frame = {};
+
+		craft_ether(&frame, ETH_P_MACSEC);
+		craft_hex(&frame, tags[i].hex);
+		craft_ip(&frame, &udp4);
+		craft_hex(&frame, "00112233445566778899aabbccddeeff");
+		rules.covers.tunnels = true;
+		EXPECT_NE(fp_of(&plain, &rules), fp_of(&frame, &rules));
+		rules.covers.tunnels = false;
+		EXPECT_EQ(tags[i].readable,
+			  fp_of(&plain, &rules) == fp_of(&frame, &rules));
 	}
 }
 

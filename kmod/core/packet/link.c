@@ -5,12 +5,27 @@
 #include "wire.h"
 
 #define MAX_HEADERS 24 /* tags, labels and Ethernet headers before one packet */
-#define MPLS_LEN 4
-#define MPLS_BOTTOM 0x100
 #define PPPOE_LEN 8
 #define PPP_IPV4 0x0021
 #define PPP_IPV6 0x0057
 #define PPP_MPLS 0x0281
+#define PPP_MPLS_MULTICAST 0x0283
+#define PPP_CONTROL 0x8000
+#define PPP_ADDRESS 0xff03
+#define TYPE_VNTAG 0x8926
+#define VNTAG_LEN 6
+#define TYPE_ARISTA 0xd28b
+#define ARISTA_TIMESTAMP 1
+#define PBB_LEN 4
+#define NSH_LEN 8
+#define MACSEC_LEN 6
+#define MACSEC_UNKNOWN 0x8c /* another version, encrypted or changed */
+#define MACSEC_HAS_SCI 0x20
+#define MACSEC_SCI 8
+#define MACSEC_ICV 16
+#define SNAP_LEN 8
+#define SNAP_START 0xaaaa0300
+#define OUI_BRIDGE_TUNNEL 0xf8
 #define MIN_PAYLOAD (ETH_ZLEN - ETH_HLEN)
 #define ARP_FIXED 8
 #define MAX_TRAILER 64
@@ -32,10 +47,8 @@ static bool is_familiar(const struct pd_packet *pkt, u32 off)
 {
 	u8 buf[2];
 	const u8 *p = peek(pkt, off, sizeof(buf), buf);
-	u16 type = p ? pd_be16(p) : 0;
 
-	return type == ETH_P_IP || type == ETH_P_IPV6 || type == ETH_P_ARP ||
-	       pd_is_tag(type);
+	return p && pd_is_familiar(pd_be16(p));
 }
 
 /* MPLS does not say what it carries, and a MAC address can start with a 4. */
@@ -56,9 +69,9 @@ static u16 guess_mpls_payload(const struct pd_packet *pkt, u32 *off)
 		    !is_familiar(pkt, *off + 12))
 			return version == 4 ? ETH_P_IP : ETH_P_IPV6;
 	}
-	if (!version && (is_familiar(pkt, *off + MPLS_LEN + 12) ||
+	if (!version && (is_familiar(pkt, *off + PD_MPLS_HLEN + 12) ||
 			 !is_familiar(pkt, *off + 12)))
-		*off += MPLS_LEN; /* a pseudowire's control word */
+		*off += PD_MPLS_HLEN; /* a pseudowire's control word */
 	return ETH_P_TEB;
 }
 
@@ -70,9 +83,94 @@ static u16 ppp_type(u16 protocol)
 	case PPP_IPV6:
 		return ETH_P_IPV6;
 	case PPP_MPLS:
+	case PPP_MPLS_MULTICAST:
 		return ETH_P_MPLS_UC;
 	}
 	return 0;
+}
+
+/* The address and control bytes, and the protocol's first, are optional. */
+u16 pd_ppp_open(const u8 *p, u32 *off)
+{
+	u32 len = pd_be16(p) == PPP_ADDRESS ? 2 : 0;
+	u16 protocol = p[len] & 1 ? p[len] : pd_be16(p + len);
+
+	*off += len + (p[len] & 1 ? 1 : 2);
+	/* LCP and its kin stay on the link, as the slow protocols do. */
+	return protocol & PPP_CONTROL ? ETH_P_SLOW : ppp_type(protocol);
+}
+
+u16 pd_nsh_type(u8 protocol)
+{
+	static const u16 types[] = { 0,		ETH_P_IP,  ETH_P_IPV6,
+				     ETH_P_TEB, ETH_P_NSH, ETH_P_MPLS_UC };
+
+	return protocol < ARRAY_SIZE(types) ? types[protocol] : 0;
+}
+
+/* The EtherType that ends a header of @len bytes at @off, or 0. */
+static u16 last_type(const struct pd_packet *pkt, u32 off, u32 len)
+{
+	u8 buf[2];
+	const u8 *p = peek(pkt, off + len - sizeof(buf), sizeof(buf), buf);
+
+	return p ? pd_be16(p) : 0;
+}
+
+/*
+ * Like a tunnel it has a device of its own, where a monitor sees the packet a
+ * second time. So it is opened only when tunnels are.
+ */
+static u16 open_macsec(struct pd_packet *pkt, u32 off, const u8 *p, u32 *len)
+{
+	u16 type;
+
+	if (p[0] & MACSEC_UNKNOWN || pkt->rules->covers.tunnels)
+		return 0;
+	*len = MACSEC_LEN + (p[0] & MACSEC_HAS_SCI ? MACSEC_SCI : 0) + 2;
+	type = last_type(pkt, off, *len);
+	if (!type)
+		return 0;
+	pkt->traits |= PD_TRAIT_TUNNEL;
+	/* Nothing else tells where the other protocols end. */
+	if (!pd_is_familiar(type) && off + *len + MACSEC_ICV <= pkt->end)
+		pkt->end -= MACSEC_ICV;
+	return type;
+}
+
+/* Set the *@len of a rarer header. Returns the EtherType that follows, or 0. */
+static u16 open_rare(struct pd_packet *pkt, u32 off, u16 type, u32 *len)
+{
+	u8 buf[6];
+	const u8 *p = peek(pkt, off, sizeof(buf), buf);
+
+	switch (p ? type : 0) {
+	case 0:
+		return 0;
+	case ETH_P_MACSEC:
+		return open_macsec(pkt, off, p, len);
+	case ETH_P_8021AH:
+		*len = PBB_LEN;
+		return ETH_P_TEB;
+	case ETH_P_NSH:
+		*len = (p[1] & 63) * 4;
+		return p[0] >> 6 || *len < NSH_LEN ? 0 : pd_nsh_type(p[3]);
+	case TYPE_VNTAG:
+		*len = VNTAG_LEN;
+		break;
+	case TYPE_ARISTA:
+		/* The timestamp has 64 bits in format 1, and 48 in format 2. */
+		if (pd_be16(p) != ARISTA_TIMESTAMP || (u8)(p[3] / 16 - 1) > 1)
+			return 0;
+		*len = p[3] / 16 == 1 ? 14 : 12;
+		break;
+	default:
+		if (type >= ETH_P_802_3_MIN || pd_be32(p) != SNAP_START ||
+		    p[4] || (p[5] && p[5] != OUI_BRIDGE_TUNNEL))
+			return 0;
+		*len = SNAP_LEN;
+	}
+	return last_type(pkt, off, *len);
 }
 
 /* Returns false if @type is no wrapping, or its header is cut short. */
@@ -102,11 +200,11 @@ static bool unwrap_one(struct pd_packet *pkt, struct pd_record *rec, u32 *off,
 		*type = pd_be16(p + 12);
 		*off += ETH_HLEN;
 	} else if (*type == ETH_P_MPLS_UC || *type == ETH_P_MPLS_MC) {
-		p = peek(pkt, *off, MPLS_LEN, buf);
+		p = peek(pkt, *off, PD_MPLS_HLEN, buf);
 		if (!p)
 			return false;
-		*off += MPLS_LEN;
-		if (pd_be32(p) & MPLS_BOTTOM)
+		*off += PD_MPLS_HLEN;
+		if (pd_be32(p) & PD_MPLS_BOTTOM)
 			*type = guess_mpls_payload(pkt, off);
 	} else if (*type == ETH_P_PPP_SES) {
 		p = peek(pkt, *off, PPPOE_LEN, buf);
@@ -115,7 +213,13 @@ static bool unwrap_one(struct pd_packet *pkt, struct pd_record *rec, u32 *off,
 		*type = ppp_type(pd_be16(p + 6));
 		*off += PPPOE_LEN;
 	} else {
-		return false;
+		u32 len = 0;
+		u16 next = open_rare(pkt, *off, *type, &len);
+
+		if (!next)
+			return false;
+		*type = next;
+		*off += len;
 	}
 	return true;
 }

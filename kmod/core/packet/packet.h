@@ -21,6 +21,7 @@
 #define PD_MAX_FRAME (1U << 20) /* a longer frame is read only this far */
 #define PD_MAX_SEGMENTS 2048 /* an aggregate of more is PD_REC_OPAQUE */
 #define PD_MAX_TUNNELS 4
+#define PD_MAX_ALIASES 16
 #define PD_IDENTITY_BYTES 64
 #define PD_DEPTH_ALL PD_MAX_FRAME
 
@@ -42,6 +43,11 @@ struct pd_covers {
 	bool loosely;
 };
 
+/* UDP to @port is read as the tunnel whose @usual port this is. */
+struct pd_alias {
+	u16 port, usual;
+};
+
 struct sock_filter;
 
 /* How frames become records. All sources of a set share one. */
@@ -61,6 +67,9 @@ struct pd_rules {
 
 	/* Classic BPF for DLT_EN10MB that passed pd_filter_check(), or NULL. */
 	const struct sock_filter *filter;
+
+	u32 num_aliases;
+	struct pd_alias aliases[PD_MAX_ALIASES];
 };
 
 /* Is the flow a part of the fingerprint's core? */

@@ -10,6 +10,8 @@
  *		if (sampled)
  *			pd_plain_complete(&plain, &rec);
  *	}
+ *
+ * It does not look at pd_rules.aliases, which a monitor never has.
  */
 #ifndef _PD_PLAIN_H
 #define _PD_PLAIN_H
@@ -39,7 +41,8 @@ static __always_inline u32 pd_plain_l4_len(const u8 *l4, u8 proto, u32 room,
 {
 	if (proto == IPPROTO_UDP && room >= PD_UDP_HLEN) {
 		/* What is out of reach could be a tunnel's header too. */
-		if (pd_is_tunnel_port(pd_be16(l4 + 2)) ||
+		if (pd_is_tunnel_port(pd_be16(l4 + 2), false) ||
+		    pd_is_tunnel_port(pd_be16(l4), true) ||
 		    (likely(room >= PD_UDP_HLEN + 4) ?
 			     pd_starts_like_tunnel(l4 + PD_UDP_HLEN) :
 			     more))

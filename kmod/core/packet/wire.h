@@ -10,6 +10,9 @@
 #include "packet.h"
 
 #define PD_VLAN_HLEN 4
+#define PD_MPLS_HLEN 4
+#define PD_MPLS_BOTTOM 0x100
+#define PD_PPP_HLEN 4 /* at most */
 #define PD_IPV4_HLEN 20
 #define PD_IPV4_DF 0x4000
 #define PD_IPV4_MF 0x2000
@@ -23,6 +26,13 @@ static inline bool pd_is_tag(u16 type)
 {
 	return type == ETH_P_8021Q || type == ETH_P_8021AD ||
 	       type == ETH_P_QINQ1;
+}
+
+/* A common EtherType, by which a frame is told from other bytes. */
+static inline bool pd_is_familiar(u16 type)
+{
+	return type == ETH_P_IP || type == ETH_P_IPV6 || type == ETH_P_ARP ||
+	       pd_is_tag(type);
 }
 
 static inline u16 pd_vlan_of(const u8 *tag)
