@@ -3,6 +3,9 @@
 #include "lookalike.h"
 #include "translation.h"
 
+/* A first packet's delay may be unlike the few that were seen before it. */
+#define JITTER (50 * NSEC_PER_MSEC)
+
 /* A walk over the lookalikes of @rec on one source, oldest first. */
 struct walk {
 	const struct pd_record *rec;
@@ -82,9 +85,13 @@ static bool could_be_one(const struct pd_set *set, const struct pd_record *a,
 		return false;
 	if (is_tcp(a) && !pd_set_at_edge(set, a) && !pd_set_at_edge(set, b))
 		return true;
-	return !pd_paths_expect(&set->paths, a->source, b->source, &from,
-				&to) ||
-	       (delay >= min_t(s64, from, 0) && delay <= max_t(s64, to, 0));
+	if (!pd_paths_expect(&set->paths, a->source, b->source, &from, &to))
+		return true;
+	/* Between two hosts' files, the way back is as long as the way there. */
+	if (set->params.no_fates && in_two_flows(set, a, b))
+		return pd_distance(a->time, b->time) <=
+		       2 * max(-from, to) + JITTER;
+	return delay >= min_t(s64, from, 0) && delay <= max_t(s64, to, 0);
 }
 
 static u64 cost_of(const struct pd_set *set, const struct pd_record *partner,
@@ -148,6 +155,71 @@ static u64 remoteness(const struct pd_set *set, const struct pd_record *a,
 	return (u64)crossed << 63 | pd_distance(a->time, b->time);
 }
 
+/* The lookalikes that one copy could pair with, in other flows. */
+struct suitors {
+	struct pd_entry *best; /* the oldest of the highest rank */
+	u32 rank;
+	u32 count; /* of that rank */
+	bool cut; /* the search was cut short */
+};
+
+/* Those of @rec on @source, less any that have a copy on a source in @barred. */
+static struct suitors find_suitors(const struct pd_set *set,
+				   struct pd_shard *shard,
+				   const struct pd_record *rec, u32 source,
+				   u32 barred)
+{
+	struct walk walk = walk_start(set, shard, rec, source);
+	struct suitors found = {};
+	struct pd_entry *entry;
+
+	while (found.rank != PD_RANK_SURE && (entry = walk_next(&walk))) {
+		const struct pd_record *other = &entry->rec;
+		u32 rank = pd_translation_rank(set, rec, other);
+
+		/* Only PD_MAX_STEPS limits this walk. */
+		walk.found = 0;
+		if (rank < found.rank || !in_two_flows(set, rec, other) ||
+		    !pd_set_in_reach(set, other->time, rec->time) ||
+		    !agree(set, rec, other) || !could_be_one(set, rec, other) ||
+		    pd_shard_find(shard, other->fp)->present & barred)
+			continue;
+		if (!found.best || rank > found.rank)
+			found = (struct suitors){ entry, rank };
+		found.count++;
+	}
+	found.cut = walk.steps == PD_MAX_STEPS;
+	return found;
+}
+
+/*
+ * With no fates, equal bytes in many flows are told apart by rank alone. Where
+ * ranks tie the oldest pair up, which keeps the count exact, but is a *@guess:
+ *
+ *   Clients 1 and 2 send the same bytes through a NAT, and 1's are lost.
+ *   If 1 takes the copy that is 2's, that must not map their flows.
+ */
+static struct pd_entry *find_translated(const struct pd_set *set,
+					struct pd_shard *shard,
+					struct pd_group *group, u32 source,
+					u32 barred, bool *guess)
+{
+	const struct pd_record *rec = group->copies[__ffs(group->present)];
+	struct suitors theirs = find_suitors(set, shard, rec, source, barred);
+	struct suitors own;
+
+	if (!theirs.best && theirs.cut)
+		group->marks.blind |= BIT(source);
+	if (!theirs.best || theirs.rank == PD_RANK_SURE)
+		return theirs.best;
+	own = find_suitors(set, shard, &theirs.best->rec, rec->source,
+			   BIT(source));
+	if (own.rank > theirs.rank)
+		return NULL;
+	*guess = theirs.count > 1 || (own.best && own.rank == theirs.rank);
+	return theirs.best;
+}
+
 /*
  * The oldest lookalike of @group on @source, or of those in other flows the
  * nearest. It must not have the fingerprint @fp, nor an equal copy waiting on one
@@ -163,6 +235,8 @@ static struct pd_entry *find_leftover(const struct pd_set *set,
 	struct pd_entry *entry, *nearest = NULL;
 
 	while ((entry = walk_next(&walk))) {
+		if (set->params.no_fates && in_two_flows(set, rec, &entry->rec))
+			continue;
 		if (entry->rec.fp == fp || !agree(set, rec, &entry->rec) ||
 		    (!pd_set_in_reach(set, entry->slot_time,
 				      group->slot_time) &&
@@ -218,7 +292,7 @@ static void learn(struct pd_set *set, const struct pd_record *from,
 }
 
 static void take(struct pd_matcher *m, struct pd_shard *shard,
-		 struct pd_group *group, struct pd_entry *partner)
+		 struct pd_group *group, struct pd_entry *partner, bool guess)
 {
 	struct pd_node *node = pd_shard_find(shard, partner->rec.fp);
 	u32 source = partner->rec.source;
@@ -231,7 +305,8 @@ static void take(struct pd_matcher *m, struct pd_shard *shard,
 		if (rival)
 			trade(m, group->copies[s], rival);
 	}
-	learn(set, group->copies[__ffs(group->present)], &partner->rec);
+	if (!guess)
+		learn(set, group->copies[__ffs(group->present)], &partner->rec);
 	group->copies[source] = pd_matcher_spare(m, source);
 	pd_set_copy_record(set, group->copies[source], &partner->rec);
 	group->present |= BIT(source);
@@ -248,11 +323,18 @@ void pd_lookalike_complete(struct pd_matcher *m, struct pd_shard *shard,
 	u64 fp = group->copies[__ffs(barred)]->fp;
 
 	pd_for_each_source(s, m->set->all & ~barred) {
-		struct pd_entry *partner =
-			find_leftover(m->set, shard, group, s, fp, barred);
+		struct pd_entry *partner = NULL;
+		bool guess = false;
 
+		if (m->set->params.no_fates &&
+		    m->set->params.rules->covers.loosely)
+			partner = find_translated(m->set, shard, group, s,
+						  barred, &guess);
+		if (!partner)
+			partner = find_leftover(m->set, shard, group, s, fp,
+						barred);
 		if (partner)
-			take(m, shard, group, partner);
+			take(m, shard, group, partner, guess);
 		else
 			barred |= BIT(s);
 	}

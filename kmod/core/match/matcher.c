@@ -329,6 +329,19 @@ static void count_batch(struct pd_matcher *m, struct pd_record **recs,
 	}
 }
 
+static noinline void tell_mates(const struct pd_matcher *m,
+				struct pd_record **recs, u32 count)
+{
+	const struct pd_set_params *params = &m->set->params;
+
+	for (u32 i = 0; i < count; i++) {
+		if (m->items[i].mate >= PD_BATCH)
+			continue;
+		params->matched(params->ctx, recs[i]);
+		params->matched(params->ctx, recs[m->items[i].mate]);
+	}
+}
+
 void pd_matcher_add(struct pd_matcher *m, struct pd_record **recs, u32 count)
 {
 	struct pd_set *set = m->set;
@@ -346,6 +359,8 @@ void pd_matcher_add(struct pd_matcher *m, struct pd_record **recs, u32 count)
 	}
 	count_batch(m, recs, count);
 	pd_account_flush(&m->account);
+	if (unlikely(set->params.matched))
+		tell_mates(m, recs, count);
 }
 
 void pd_matcher_feed(struct pd_matcher *m, u32 source, struct pd_sketch *sketch)

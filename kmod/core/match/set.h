@@ -36,6 +36,9 @@ struct pd_set_params {
 	/* The sources are what enters a host and what leaves it. */
 	bool machine;
 
+	/* No host tells what it forwarded or translated, as in files. */
+	bool no_fates;
+
 	/* Name an interface in @source's namespace, or leave @name. NULL for files. */
 	void (*name)(void *ctx, u32 source, u32 ifindex,
 		     char name[PD_IFNAME_SIZE]);
@@ -45,6 +48,9 @@ struct pd_set_params {
 	 * packet that it lacks expires. NULL means always.
 	 */
 	bool (*covers)(void *ctx, u32 source, u64 from, u64 to);
+
+	/* Told of the copies of each packet that every source had, or NULL. */
+	void (*matched)(void *ctx, const struct pd_record *rec);
 	void *ctx;
 };
 

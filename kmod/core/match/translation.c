@@ -2,7 +2,7 @@
 /*
  * Where conntrack knows of a translation, the tap gives both copies one
  * fingerprint. These are the other cases: a flowtable, IPVS, or a NAT between two
- * namespaces. The same bytes may well be sent to two destinations, so equal
+ * namespaces or files. The same bytes may well be sent to two destinations, so equal
  * copies have paired first, and what is left over needs evidence.
  *
  * Threads share the table with no lock. A torn entry fits no packet, and is learnt
@@ -46,12 +46,48 @@ static bool is_mapped(const struct pd_set *set, const struct pd_record *rec,
 	return mapped;
 }
 
+/* In files, IDs and sequence numbers may have been rewritten as well. */
+static enum pd_likeness judge_without_fates(const struct pd_set *set,
+					    const struct pd_record *a,
+					    const struct pd_record *b)
+{
+	const struct pd_covers *covers = &set->params.rules->covers;
+	bool taken = false;
+
+	if (covers->seq && (a->seq || a->ack))
+		return PD_SAME;
+	if (covers->ipid && a->ipid != b->ipid)
+		return PD_UNLIKE;
+	if (is_mapped(set, a, b, &taken) || is_mapped(set, b, a, &taken))
+		return PD_SAME;
+	if (a->flags & b->flags & PD_REC_SUM && a->sum != b->sum)
+		return PD_UNLIKE;
+	if (!keeps_an_address(&a->flow, &b->flow))
+		taken |= !keeps_a_port(&a->flow, &b->flow) || a->ttl == b->ttl;
+	else if (covers->ipid && a->ipid && !taken)
+		return PD_SAME;
+	return taken ? PD_UNLIKE : PD_ALIKE;
+}
+
+u32 pd_translation_rank(const struct pd_set *set, const struct pd_record *a,
+			const struct pd_record *b)
+{
+	u32 ties = (a->variant - a->flow_hash) ^ (b->variant - b->flow_hash);
+	bool taken = false;
+
+	if (is_mapped(set, a, b, &taken) || is_mapped(set, b, a, &taken))
+		return PD_RANK_SURE - !!(ties & PD_TIES);
+	return 2 * !(ties & PD_TIES) + keeps_an_address(&a->flow, &b->flow);
+}
+
 enum pd_likeness pd_translation_judge(const struct pd_set *set,
 				      const struct pd_record *a,
 				      const struct pd_record *b)
 {
 	bool taken = false;
 
+	if (set->params.no_fates)
+		return judge_without_fates(set, a, b);
 	if (pd_precedes(b, a))
 		swap(a, b);
 	/* What was dropped did not go on under another name. */

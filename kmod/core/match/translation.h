@@ -16,6 +16,12 @@ enum pd_likeness pd_translation_judge(const struct pd_set *set,
 				      const struct pd_record *a,
 				      const struct pd_record *b);
 
+#define PD_RANK_SURE 7 /* the flows are known for one, and all else is equal */
+
+/* How much speaks for @a and @b being one packet, where several could be. */
+u32 pd_translation_rank(const struct pd_set *set, const struct pd_record *a,
+			const struct pd_record *b);
+
 /* @a and @b have been matched, although their fingerprints differ. */
 void pd_translation_learn(struct pd_set *set, const struct pd_record *a,
 			  const struct pd_record *b);

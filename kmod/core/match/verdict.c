@@ -123,11 +123,14 @@ static __always_inline u32 match(struct pd_matcher *m,
 
 u32 pd_verdict_matched(struct pd_matcher *m, const struct pd_group *group)
 {
+	const struct pd_set_params *params = &m->set->params;
 	struct pd_record *sorted[PD_MAX_SOURCES];
 	u32 n, later;
 
 	if (unlikely(m->set->nat))
 		pd_nat_learn(m->set, group);
+	pd_for_each_source(s, params->matched ? group->present : 0)
+		params->matched(params->ctx, group->copies[s]);
 	if (unlikely(pd_group_is_filtered(group))) {
 		settle(m, group, PD_CNT_IGNORED, 0, 0);
 		return 0;

@@ -44,8 +44,7 @@ static __always_inline u32 pd_variant(const struct pd_rules *rules, u16 id,
 	if (rules->covers.ipid)
 		hash += id * ((u32)key[1] | 1) +
 			inner_id * ((u32)(key[1] >> 32) | 1);
-	return (hash & ((1U << PD_OPTIONS_SHIFT) - 1)) |
-	       (u32)options << PD_OPTIONS_SHIFT;
+	return (hash & PD_TIES) | (u32)options << PD_OPTIONS_SHIFT;
 }
 
 /* @h is the sum of an IP flow. Reduce it to the part that the identity covers. */

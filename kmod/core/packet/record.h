@@ -174,6 +174,17 @@ static __always_inline u64 pd_variant_bits(u32 variant)
 	return (u64)variant << 32 | (variant & ((1U << PD_FP_BASE_SHIFT) - 1));
 }
 
+#define PD_TIES ((1U << PD_OPTIONS_SHIFT) - 1) /* the rest of a variant */
+
+/* Of copies that are otherwise equal, those with the same @tie pair first. */
+static inline void pd_record_add_tie(struct pd_record *rec, u32 tie)
+{
+	u32 change = (rec->variant ^ (rec->variant + tie)) & PD_TIES;
+
+	rec->variant ^= change;
+	rec->fp ^= pd_variant_bits(change);
+}
+
 /* The part of the fingerprint that no path alters. */
 static __always_inline u64 pd_record_core(const struct pd_record *rec)
 {
