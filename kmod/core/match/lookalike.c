@@ -90,7 +90,8 @@ static bool could_be_one(const struct pd_set *set, const struct pd_record *a,
 	/* Between two hosts' files, the way back is as long as the way there. */
 	if (set->params.no_fates && in_two_flows(set, a, b))
 		return pd_distance(a->time, b->time) <=
-		       2 * max(-from, to) + JITTER;
+		       2 * max_t(s64, max(-from, to), set->params.usual_delay) +
+			       JITTER;
 	return delay >= min_t(s64, from, 0) && delay <= max_t(s64, to, 0);
 }
 
@@ -199,13 +200,15 @@ static struct suitors find_suitors(const struct pd_set *set,
  *   Clients 1 and 2 send the same bytes through a NAT, and 1's are lost.
  *   If 1 takes the copy that is 2's, that must not map their flows.
  */
-static struct pd_entry *find_translated(const struct pd_set *set,
+static struct pd_entry *find_translated(struct pd_set *set,
 					struct pd_shard *shard,
 					struct pd_group *group, u32 source,
 					u32 barred, bool *guess)
 {
 	const struct pd_record *rec = group->copies[__ffs(group->present)];
 	struct suitors theirs = find_suitors(set, shard, rec, source, barred);
+	u64 core = pd_record_core(rec);
+	u32 *ambiguous = &set->ambiguous[core % PD_AMBIGUOUS];
 	struct suitors own;
 
 	if (!theirs.best && theirs.cut)
@@ -216,7 +219,10 @@ static struct pd_entry *find_translated(const struct pd_set *set,
 			   BIT(source));
 	if (own.rank > theirs.rank)
 		return NULL;
-	*guess = theirs.count > 1 || (own.best && own.rank == theirs.rank);
+	/* The last of them has no rival left, and is a guess all the same. */
+	if (theirs.count > 1 || (own.best && own.rank == theirs.rank))
+		*ambiguous = core >> 32;
+	*guess = *ambiguous == core >> 32;
 	return theirs.best;
 }
 

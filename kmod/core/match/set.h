@@ -38,6 +38,7 @@ struct pd_set_params {
 
 	/* No host tells what it forwarded or translated, as in files. */
 	bool no_fates;
+	u64 usual_delay; /* with @no_fates, one that is known beforehand */
 
 	/* Name an interface in @source's namespace, or leave @name. NULL for files. */
 	void (*name)(void *ctx, u32 source, u32 ifindex,

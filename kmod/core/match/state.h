@@ -16,6 +16,7 @@
 #define PD_ORDINALS 32768
 #define PD_WAITERS 512
 #define PD_TRANSLATIONS 16384
+#define PD_AMBIGUOUS 1024
 #define PD_LATECOMERS (PD_BATCH + PD_WAITERS)
 
 /* What is known of all of a node's copies, whichever of them is left over. */
@@ -81,6 +82,7 @@ struct pd_set {
 	unsigned long altered[PD_ALTERED_BITS / BITS_PER_LONG]; /* by flow */
 	struct pd_recent recent[PD_RECENT];
 	struct pd_translation translations[PD_TRANSLATIONS];
+	u32 ambiguous[PD_AMBIGUOUS]; /* cores that several flows had at once */
 	struct pd_lone_frame lone[PD_LONE_FRAMES]; /* pd_matcher_expire()'s */
 };
 

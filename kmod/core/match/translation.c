@@ -62,6 +62,8 @@ static enum pd_likeness judge_without_fates(const struct pd_set *set,
 		return PD_SAME;
 	if (a->flags & b->flags & PD_REC_SUM && a->sum != b->sum)
 		return PD_UNLIKE;
+	/* Many clients' pings are one flow on the far side. */
+	taken &= a->flow.has_ports;
 	if (!keeps_an_address(&a->flow, &b->flow))
 		taken |= !keeps_a_port(&a->flow, &b->flow) || a->ttl == b->ttl;
 	else if (covers->ipid && a->ipid && !taken)
