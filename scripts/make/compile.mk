@@ -24,7 +24,7 @@ PD_CFLAGS := -std=gnu11 -pthread -fno-strict-aliasing -Wall -Wextra -Wshadow \
 TINFO = $(if $(filter /%,$(foreach kind,so a, \
 	$(shell $(CC) -print-file-name=libtinfo.$(kind) 2>/dev/null))),-ltinfo)
 LIBS = -Wl,--as-needed -lnftables -lnftnl -lmnl -lpcap -ljansson -lncursesw \
-	$(TINFO) -lz -lzstd -llzma -lm
+	$(TINFO) -lz -lzstd -llzma -llz4 -lbz2 -lm
 
 SANITIZE := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined \
 	-fno-sanitize-recover=all

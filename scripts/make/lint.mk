@@ -63,7 +63,7 @@ build/lint/%.tidy: % .clang-tidy
 
 # musl-gcc sees only musl's headers. Lend it the others, but none of glibc's.
 BORROWED := asm asm-generic linux libmnl libnftnl nftables pcap jansson*.h \
-	*curses*.h unctrl.h lzma lzma.h zconf*.h zlib*.h zstd*.h
+	*curses*.h unctrl.h bzlib.h lz4*.h lzma lzma.h zconf*.h zlib*.h zstd*.h
 build/lint/include:
 	@mkdir -p $@
 	$(Q)ln -sft $@ $(wildcard $(addprefix /usr/include/,$(BORROWED)) \

@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """One lossy pair, saved in every form, gives one answer."""
 
+import bz2
 import gzip
 import lzma
 from pathlib import Path
@@ -44,7 +45,8 @@ def test_what_dumpcap_writes():
 def test_compression_is_told_by_content():
     big = lossy(3000)
     a, whole = framed(big.a), pcap(framed(big.b))
-    packers = (gzip.compress, lzma.compress,
+    packers = (gzip.compress, lzma.compress, bz2.compress,
+               lambda data: tool("lz4", "-c", save("plain", data)),
                lambda data: tool("zstd", "-c", save("plain", data)))
     for packer in packers:
         diff(a, packer(whole)).shows(big)
@@ -119,7 +121,7 @@ def test_simple_packet_blocks():
     report.shows(PAIR)
     assert "no timestamps" in report.notes
     same(report.json["slowest"], [])
-    assert not any(step["delay_ns"]["count"] 
+    assert not any(step["delay_ns"]["count"]
                    for step in report.json["timeline"]
                    if step["observed"])
 

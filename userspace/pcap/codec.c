@@ -1,6 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
+/*
+ * Each format's own library, as libarchive lets corrupt gzip data through, and
+ * withholds the last block before a cut.
+ */
 #define ZLIB_CONST
+#include <bzlib.h>
 #include <linux/kernel.h>
+#include <lz4frame.h>
 #include <lzma.h>
 #include <stdlib.h>
 #include <zlib.h>
@@ -113,6 +119,66 @@ static void xz_destroy(void *state)
 	free(state);
 }
 
+static void *lz4_create(void)
+{
+	LZ4F_dctx *lz4 = NULL;
+
+	LZ4F_createDecompressionContext(&lz4, LZ4F_VERSION);
+	return xcheck(lz4);
+}
+
+static const char *lz4_step(void *state, struct codec_io *io)
+{
+	size_t ret;
+
+	io->consumed = io->in_size;
+	io->produced = io->out_size;
+	ret = LZ4F_decompress(state, io->out, &io->produced, io->in,
+			      &io->consumed, NULL);
+	io->complete = !ret;
+	return LZ4F_isError(ret) ? LZ4F_getErrorName(ret) : NULL;
+}
+
+static void lz4_destroy(void *state)
+{
+	LZ4F_freeDecompressionContext(state);
+}
+
+static void *bzip2_reset(bz_stream *bz)
+{
+	BZ2_bzDecompressEnd(bz);
+	return xcheck(BZ2_bzDecompressInit(bz, 0, 0) == BZ_OK ? bz : NULL);
+}
+
+static void *bzip2_create(void)
+{
+	return bzip2_reset(xcalloc(1, sizeof(bz_stream)));
+}
+
+static const char *bzip2_step(void *state, struct codec_io *io)
+{
+	bz_stream *bz = state;
+	int ret;
+
+	bz->next_in = (char *)io->in;
+	bz->avail_in = io->in_size;
+	bz->next_out = (char *)io->out;
+	bz->avail_out = io->out_size;
+	ret = BZ2_bzDecompress(bz);
+	io->consumed = io->in_size - bz->avail_in;
+	io->produced = io->out_size - bz->avail_out;
+	io->complete = ret == BZ_STREAM_END;
+	if (io->complete)
+		bzip2_reset(bz);
+	return ret == BZ_OK || io->complete ? NULL : "invalid data";
+}
+
+static void bzip2_destroy(void *state)
+{
+	BZ2_bzDecompressEnd(state);
+	free(state);
+}
+
 static const struct codec codecs[] = {
 	{ "gzip", 0x1f8b0000, 0xffff0000, gzip_create, gzip_step,
 	  gzip_destroy },
@@ -121,6 +187,9 @@ static const struct codec codecs[] = {
 	{ "zstd", 0x502a4d18, 0xf0ffffff, zstd_create, zstd_step,
 	  zstd_destroy },
 	{ "xz", 0xfd377a58, U32_MAX, xz_create, xz_step, xz_destroy },
+	{ "lz4", 0x04224d18, U32_MAX, lz4_create, lz4_step, lz4_destroy },
+	{ "bzip2", 0x425a6830, 0xfffffff0, bzip2_create, bzip2_step,
+	  bzip2_destroy },
 };
 
 const struct codec *codec_find(const u8 *magic)
