@@ -2,13 +2,15 @@
 # SPDX-License-Identifier: GPL-2.0
 """Damaged and foreign files get a message, never a silent empty result."""
 
+import bz2
 import gzip
 import lzma
 import os
 from struct import pack
 
-from captures.formats import Pcapng, pcap
+from captures.formats import SECOND, Pcapng, pcap
 from captures.harness import diff, pktdiff, refused, same, save, tool
+from captures.packets import with_fcs
 from captures.traffic import framed, lossy
 from ktap import main
 
@@ -46,10 +48,28 @@ def test_what_is_no_capture():
     refuses(pcap(B)[:20], "byte 20")
     refuses(bytes(range(200)), "not a pcap")
     refuses(gzip.compress(b"some text, packed"), "gzip", "text")
-    save("b", B)
-    for form, name in ("snoop", "snoop"), ("netmon2", "Network Monitor"):
-        tool("editcap", "-F", form, "b", "foreign")
-        refused(["b", "foreign"], "foreign", name, "editcap")
+    refuses(gzip.compress(gzip.compress(pcap(B))), "one layer")
+
+
+def erf(capture):
+    return b"".join(
+        pack("<Q", (time << 32) // SECOND) +
+        pack("!BBHHH2x", 2, 4, len(frame) + 22, 0, len(frame) + 4) +
+        with_fcs(frame) for time, frame in capture)
+
+
+def test_the_command_that_converts_a_foreign_file_works():
+    foreign = "it's $HOME"
+    for form, name in (("snoop", "snoop"), ("netmon2", "NetMon"),
+                       (None, "ERF")):
+        if form:
+            tool("editcap", "-F", form, save("b", B), foreign)
+        else:
+            save(foreign, erf(B))
+        refused([save("a", A), foreign], foreign, name)
+        message = pktdiff("diff", "a", foreign).stderr
+        tool("sh", "-c", message[message.index(b"editcap"):])
+        diff("a", "converted.pcapng").shows(PAIR, name)
 
 
 def test_what_is_no_file():
@@ -59,7 +79,7 @@ def test_what_is_no_file():
 
 
 def test_unsupported_link_types():
-    refuses(pcap(B, 127), "127", "IEEE802_11_RADIO")
+    refuses(pcap(B, 187), "187", "BLUETOOTH_HCI_H4")
     mixed = Pcapng().interface().interface(189).packets(B).packets(B[:1], 1)
     refuses(mixed.data, "189", "PATH:INTERFACE")
     diff(A, "bad.cap:0").shows(PAIR)
@@ -79,7 +99,9 @@ def test_corrupt_blocks_are_placed():
 
 
 def test_corrupt_compression():
-    for packer, name in (gzip.compress, "gzip"), (lzma.compress, "xz"):
+    for name, packer in {
+            "gzip": gzip.compress, "xz": lzma.compress, "bzip2": bz2.compress,
+            "lz4": lambda data: tool("lz4", "-c", save("plain", data))}.items():
         packed = bytearray(packer(pcap(B)))
         packed[-6] ^= 0xff
         refuses(packed, name, "byte")

@@ -48,13 +48,46 @@ void captures_close(struct captures *set)
 		free(set->name[i]);
 }
 
+bool captures_are_recorded(const struct captures *set)
+{
+	for (u32 i = 0; i < set->count; i++)
+		if (!set->list[i]->recorded)
+			return false;
+	return true;
+}
+
+struct chunk *lookahead_next(struct lookahead *ahead)
+{
+	struct capture *capture = ahead->capture;
+	struct chunk *chunk = capture->ops->peek(capture, ahead->chunk);
+
+	if (!chunk && ahead->deep && capture->recorded && ahead->chunk) {
+		ahead->consumed = true;
+		do {
+			chunk = capture->ops->take(capture);
+			capture->ops->recycle(capture, chunk);
+		} while (chunk != ahead->chunk);
+		ahead->chunk = NULL;
+		chunk = capture->ops->peek(capture, NULL);
+	}
+	ahead->chunk = chunk ?: ahead->chunk;
+	return chunk;
+}
+
+void lookahead_end(struct lookahead *ahead)
+{
+	if (ahead->consumed && !READ_ONCE(ahead->capture->set->abort))
+		ahead->capture->ops->rewind(ahead->capture);
+}
+
 /* When there are too many, neighbours merge, which only widens them. */
 void gaps_add(struct gaps *gaps, const struct gap *gap)
 {
 	for (size_t i = gaps->count; gaps->count >= MAX_GAPS && i--;) {
 		struct gap *old = &gaps->gaps[i];
 
-		if (old->sources != gap->sources)
+		if (old->sources != gap->sources ||
+		    (old->count == GAP_ANY) != (gap->count == GAP_ANY))
 			continue;
 		old->from = min(old->from, gap->from);
 		old->to = max(old->to, gap->to);

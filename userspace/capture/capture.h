@@ -11,6 +11,8 @@
 
 #include "chunk.h"
 
+#define GAP_ANY U64_MAX /* as a count: the capture was not running */
+
 /* At most @count packets of @sources went uncaptured between these times. */
 struct gap {
 	u64 from, to;
@@ -40,6 +42,7 @@ struct capture_summary {
 	u64 retimed; /* packets whose time was wild */
 	u64 shortened; /* packets that were cut to a snap length */
 	u64 cropped[PD_MAX_SOURCES], damaged[PD_MAX_SOURCES]; /* frames */
+	u64 retried[PD_MAX_SOURCES], unreadable[PD_MAX_SOURCES]; /* 802.11 */
 	char *cut; /* for CAPTURE_CUT, a sentence that says where */
 	char *mixed; /* a list of interfaces, if one source took several */
 };
@@ -85,6 +88,7 @@ struct captures {
 	/* Stored with release. From then on a capture may digest its chunks. */
 	const struct pd_rules *rules;
 	const volatile sig_atomic_t *stop; /* a signal ends all; may be NULL */
+	bool altered; /* the path rewrites fields that break ties */
 	bool abort; /* a capture that fails sets it, and all then end */
 };
 
@@ -96,6 +100,28 @@ u32 captures_add_source(struct capture *capture, const char *name);
 /* Stop them all. Returns 0, or -1 after fail() if one went wrong. */
 int captures_finish(struct captures *set);
 void captures_close(struct captures *set);
+
+bool captures_are_recorded(const struct captures *set);
+
+/* What copies of @rec have in common, whatever their times and lengths. */
+static __always_inline u64 captures_key(const struct captures *set,
+					const struct pd_record *rec)
+{
+	return (unlikely(set->altered) ? pd_record_core(rec) : rec->fp) >>
+	       PD_FP_BASE_SHIFT;
+}
+
+/* A look at a capture's chunks that leaves them all to be taken afterwards. */
+struct lookahead {
+	struct capture *capture;
+	bool deep; /* go beyond what a recorded capture can hold */
+	bool consumed; /* so it must be rewound */
+	struct chunk *chunk; /* the latest */
+};
+
+/* Returns NULL at the end, or where the capture can hold no more. */
+struct chunk *lookahead_next(struct lookahead *ahead);
+void lookahead_end(struct lookahead *ahead);
 
 void gaps_add(struct gaps *gaps, const struct gap *gap);
 

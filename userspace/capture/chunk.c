@@ -55,6 +55,23 @@ static u16 item_bucket(const struct pd_rules *rules, u8 proto, const u8 *l4)
 	return shared * GOLDEN_RATIO >> 48;
 }
 
+static u8 tcp_item_flags(u8 tcp_flags)
+{
+	if (likely(!(tcp_flags & (TH_SYN | TH_RST))))
+		return 0;
+	return (tcp_flags & TH_SYN ? ITEM_SYN : 0) |
+	       (tcp_flags & TH_RST ? ITEM_REFUSAL : 0);
+}
+
+/* Of ICMP, only echoes make a conversation. */
+static bool is_echo(const struct pd_packet *pkt)
+{
+	u8 type = pkt->head >> 8;
+
+	return pkt->proto == IPPROTO_ICMP ? type == 0 || type == 8 :
+					    type == 128 || type == 129;
+}
+
 static void item_describe(struct item *item, const struct pd_packet *pkt)
 {
 	u8 flags = 0;
@@ -64,8 +81,10 @@ static void item_describe(struct item *item, const struct pd_packet *pkt)
 		flags |= pkt->traits & PD_TRAIT_TUNNEL ? ITEM_TUNNEL : 0;
 		flags |= pkt->wrapped ? ITEM_WRAPPED : 0;
 	}
-	if (pkt->proto == IPPROTO_TCP && pkt->tcp_flags & TH_SYN)
-		flags |= ITEM_SYN;
+	if (pkt->proto == IPPROTO_TCP)
+		flags |= tcp_item_flags(pkt->tcp_flags);
+	else if (pkt->proto == IPPROTO_ICMP || pkt->proto == IPPROTO_ICMPV6)
+		flags |= is_echo(pkt) ? 0 : ITEM_REFUSAL;
 	if (unlikely(pkt->rules->covers.frame) &&
 	    item->rec.len > ETH_DATA_LEN &&
 	    (pkt->proto == IPPROTO_TCP || pkt->proto == IPPROTO_UDP))
@@ -124,16 +143,17 @@ static enum pd_parse_result parse(struct item *item,
 {
 	struct pd_plain plain;
 
-	if (unlikely(!pd_plain_find(&plain, frame, rules)))
+	if (unlikely(!pd_plain_find(&plain, frame, rules) ||
+		     (rules->num_aliases &&
+		      pd_aliased_port(rules, pd_be16(plain.l4 + 2)))))
 		return parse_any(item, frame, rules);
 	if (plain.filtered == PD_FILTER_FAILS_EVERYWHERE)
 		return PD_PARSE_FILTERED;
 	pd_plain_identify(&plain, &item->rec);
 	pd_plain_complete(&plain, &item->rec);
 
-	item->flags = plain.proto == IPPROTO_TCP && plain.l4[13] & TH_SYN ?
-			      ITEM_SYN :
-			      0;
+	item->flags =
+		plain.proto == IPPROTO_TCP ? tcp_item_flags(plain.l4[13]) : 0;
 	item->bucket = 0;
 	item->payload = ETH_HLEN + plain.len - plain.payload;
 	if (item->payload) {

@@ -25,6 +25,7 @@ enum item_flag {
 	ITEM_TUNNEL = BIT(4),
 	ITEM_LONG = BIT(5), /* under --match frame, perhaps an aggregate */
 	ITEM_MERGED = BIT(6), /* datagrams of a tunnel, merged as plain UDP */
+	ITEM_REFUSAL = BIT(7), /* a TCP reset or an ICMP error */
 };
 
 /* One captured packet. Its record takes it for a single wire packet. */
@@ -82,6 +83,12 @@ struct chunk {
 	u64 wild; /* a frame in the chunk before whose time is wrong, or 0 */
 	struct capture_state state;
 };
+
+static inline u64 hash_mix(u64 hash, u64 word)
+{
+	hash = (hash * GOLDEN_RATIO + word) * GOLDEN_RATIO;
+	return hash ^ hash >> 32;
+}
 
 struct chunk *chunk_create(void);
 void chunk_destroy(struct chunk *chunk);

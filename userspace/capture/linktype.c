@@ -2,16 +2,26 @@
 #include <linux/if_ether.h>
 #include <linux/if_packet.h>
 #include <linux/kernel.h>
-#include <linux/ppp_defs.h>
 #include <netinet/in.h>
 #include <zlib.h>
 
+#include "core/packet/link.h"
 #include "core/packet/wire.h"
 #include "linktype.h"
+#include "wlan.h"
 
 /* For payloads with no EtherType: a reserved one, compared by its bytes. */
 #define TYPE_UNKNOWN 0xffff
 #define TYPE_ANY_IP 0
+#define TYPE_CONTROL ETH_P_SLOW /* for what is no packet of the network's */
+#define NFLOG_FORWARD 2 /* the hook between those for input and for output */
+#define NFLOG_HEADER 1
+#define NFLOG_PAYLOAD 9
+#define JUNIPER_INBOUND 0x01
+#define JUNIPER_NO_L2 0x02
+#define JUNIPER_EXTENDED 0x80
+#define DSA_FROM_CPU 1
+#define DSA_TAGGED 0x20
 #define CRC32_RESIDUE 0x2144df1c
 #define MAX_WIRE_FRAME 16384
 
@@ -20,7 +30,7 @@ struct link_header {
 	u8 header; /* its least length */
 	u16 type; /* of the payload, if there is no @open */
 
-	/* Set the frame's type and any direction. Returns the true length. */
+	/* Set the frame's link or type, and any direction. Returns the length. */
 	u32 (*open)(const u8 *data, u32 kept, struct pd_frame *frame);
 };
 
@@ -69,28 +79,13 @@ static u32 open_cisco(const u8 *data, u32 kept, struct pd_frame *frame)
 	return 4;
 }
 
-/* The address and control bytes, and the protocol's first, are optional. */
 static u32 open_ppp(const u8 *data, u32 kept, struct pd_frame *frame)
 {
-	u32 off = data[0] == PPP_ALLSTATIONS && data[1] == PPP_UI ? 2 : 0;
-	u16 protocol;
+	u32 off = 0;
 
-	if (kept >= 4 && (data[0] & 0x7f) == 0x0f && !data[1])
+	if ((data[0] & 0x7f) == 0x0f && !data[1])
 		return open_cisco(data, kept, frame);
-	if (off + 2 > kept)
-		return 0;
-	protocol = data[off++];
-	if (!(protocol & 1))
-		protocol = protocol << 8 | data[off++];
-
-	if (protocol == PPP_IP)
-		frame->type = ETH_P_IP;
-	else if (protocol == PPP_IPV6)
-		frame->type = ETH_P_IPV6;
-	else if (protocol == PPP_MPLS_UC || protocol == PPP_MPLS_MC)
-		frame->type = ETH_P_MPLS_UC;
-	else if (protocol & 0x8000) /* LCP and its kin stay on the link */
-		frame->type = ETH_P_SLOW;
+	frame->type = pd_ppp_open(data, &off) ?: TYPE_UNKNOWN;
 	return off;
 }
 
@@ -99,6 +94,119 @@ static u32 open_ppp_with_direction(const u8 *data, u32 kept,
 {
 	frame->direction = direction(data[0]);
 	return 1 + open_ppp(data + 1, kept - 1, frame);
+}
+
+/* Attributes are in the writer's byte order, which the first one's type shows. */
+static u32 open_nflog(const u8 *data, u32 kept, struct pd_frame *frame)
+{
+	bool big = data[7];
+
+	frame->type = TYPE_ANY_IP;
+	for (u32 off = 4, len = 4; len >= 4 && off + 8 <= kept;
+	     off += ALIGN(len, 4)) {
+		const u8 *p = data + off;
+		u8 type = p[2 + big];
+
+		len = p[big] | p[!big] << 8;
+		if (type == NFLOG_PAYLOAD)
+			return off + 4;
+		if (type != NFLOG_HEADER)
+			continue;
+		frame->type = pd_be16(p + 4);
+		if (p[6] != NFLOG_FORWARD)
+			frame->direction = direction(p[6] > NFLOG_FORWARD);
+	}
+	frame->type = TYPE_CONTROL;
+	return 0;
+}
+
+static u32 open_pflog(const u8 *data, u32 kept, struct pd_frame *frame)
+{
+	frame->type = TYPE_ANY_IP;
+	frame->direction = data[60] <= PD_FRAME_OUTBOUND ? data[60] : 0;
+	return ALIGN(data[0], 4);
+}
+
+static u32 open_juniper(const u8 *data, u32 kept, struct pd_frame *frame)
+{
+	u32 off = data[3] & JUNIPER_EXTENDED ? 6 + pd_be16(data + 4) : 4;
+
+	frame->direction = direction(!(data[3] & JUNIPER_INBOUND));
+	if (data[3] & JUNIPER_NO_L2) {
+		frame->type = TYPE_ANY_IP;
+		return off + 4;
+	}
+	frame->link = PD_LINK_ETHER;
+	return off;
+}
+
+/* Marvell's tag follows the MAC addresses, and takes a VLAN tag's place. */
+static u32 open_dsa(const u8 *data, u32 kept, struct pd_frame *frame)
+{
+	const u8 *tag = data + 2 * ETH_ALEN;
+
+	frame->direction = direction(tag[0] >> 6 == DSA_FROM_CPU);
+	frame->vlan = tag[0] & DSA_TAGGED ? pd_vlan_of(tag + 2) : 0;
+	frame->type = pd_be16(tag + 4) ?: TYPE_UNKNOWN;
+	return ETH_HLEN + 4;
+}
+
+static u32 open_edsa(const u8 *data, u32 kept, struct pd_frame *frame)
+{
+	return 4 + open_dsa(data + 4, kept - 4, frame);
+}
+
+/* As editcap leaves the records of an ERF file. */
+static u32 open_erf(const u8 *data, u32 kept, struct pd_frame *frame)
+{
+	u32 off = 16;
+
+	for (u8 more = data[8]; more & ERF_EXTENDED && off < kept; off += 8)
+		more = data[off];
+	switch (data[8] & ~ERF_EXTENDED) {
+	case 2: /* Ethernet, and the same with a colour */
+	case 11:
+	case 16:
+	case 20:
+		frame->link = PD_LINK_ETHER;
+		return off + 2;
+	case 1: /* packet over SONET */
+		return off + PD_PPP_HLEN > kept ?
+			       0 :
+			       off + open_ppp(data + off, kept - off, frame);
+	case 22:
+	case 23:
+		frame->type = TYPE_ANY_IP;
+		break;
+	case ERF_META:
+		frame->type = TYPE_CONTROL;
+	}
+	return off;
+}
+
+static u32 open_inner(u32 linktype, u32 off, struct pd_frame *frame);
+
+static u32 open_pktap(const u8 *data, u32 kept, struct pd_frame *frame)
+{
+	frame->direction = data[36] & 3 ? direction(data[36] & 2) : 0;
+	return open_inner(read_le32(data + 8), read_le32(data), frame);
+}
+
+static u32 open_ppi(const u8 *data, u32 kept, struct pd_frame *frame)
+{
+	if (read_le32(data + 4) == LINKTYPE_IEEE802_11)
+		return wlan_open(LINKTYPE_PPI, frame);
+	return open_inner(read_le32(data + 4), read_le32(data) >> 16, frame);
+}
+
+static u32 open_radiotap(const u8 *data, u32 kept, struct pd_frame *frame)
+{
+	return wlan_open(LINKTYPE_RADIOTAP, frame);
+}
+
+static u32 open_wlan(const u8 *data, u32 kept, struct pd_frame *frame)
+{
+	return wlan_open(LINKTYPE_IEEE802_11, frame);
 }
 
 /* Ethernet is not here, since its header is part of the frame. */
@@ -110,11 +218,21 @@ static const struct link_header headers[] = {
 	{ 229, 0, ETH_P_IPV6 },
 	{ 0, 4, .open = open_loopback },
 	{ 108, 4, .open = open_loopback },
-	{ 9, 2, .open = open_ppp },
-	{ 50, 2, .open = open_ppp },
-	{ 204, 3, .open = open_ppp_with_direction },
+	{ 9, PD_PPP_HLEN, .open = open_ppp },
+	{ 50, PD_PPP_HLEN, .open = open_ppp },
+	{ 204, 1 + PD_PPP_HLEN, .open = open_ppp_with_direction },
 	{ 51, 0, ETH_P_PPP_SES },
 	{ 104, 4, .open = open_cisco },
+	{ 239, 8, .open = open_nflog },
+	{ 117, 61, .open = open_pflog },
+	{ 178, 6, .open = open_juniper },
+	{ 284, ETH_HLEN + 4, .open = open_dsa },
+	{ 285, ETH_HLEN + 8, .open = open_edsa },
+	{ 197, 16, .open = open_erf },
+	{ LINKTYPE_PKTAP, 40, .open = open_pktap },
+	{ LINKTYPE_PPI, 8, .open = open_ppi },
+	{ LINKTYPE_RADIOTAP, 8, .open = open_radiotap },
+	{ LINKTYPE_IEEE802_11, 2, .open = open_wlan },
 };
 
 static const struct link_header *linktype_find(u16 linktype)
@@ -136,19 +254,42 @@ bool linktype_supported(u16 linktype)
 	return linktype == LINKTYPE_ETHERNET || linktype_find(linktype);
 }
 
+static bool skip(struct pd_frame *frame, u32 bytes)
+{
+	if (bytes > frame->kept)
+		return false;
+	frame->data += bytes;
+	frame->kept -= bytes;
+	frame->len -= bytes;
+	return true;
+}
+
 static void strip_header(const struct link_header *format,
 			 struct pd_frame *frame)
 {
-	u32 header;
-
 	frame->link = PD_LINK_NONE;
 	frame->type = format->open ? TYPE_UNKNOWN : format->type;
-	if (!format->open || frame->kept < format->header)
-		return;
-	header = format->open(frame->data, frame->kept, frame);
-	frame->data += header;
-	frame->kept -= header;
-	frame->len -= header;
+	if (format->open && frame->kept >= format->header &&
+	    !skip(frame, format->open(frame->data, frame->kept, frame))) {
+		frame->link = PD_LINK_NONE;
+		frame->type = TYPE_UNKNOWN;
+	}
+}
+
+/* Strip a header of @off bytes, and that of @linktype after it. Returns 0. */
+static u32 open_inner(u32 linktype, u32 off, struct pd_frame *frame)
+{
+	const struct link_header *format =
+		linktype_find(linktype_canonical(linktype));
+
+	if (linktype == LINKTYPE_PKTAP || linktype == LINKTYPE_PPI ||
+	    linktype > U16_MAX || !skip(frame, off))
+		return 0;
+	if (linktype == LINKTYPE_ETHERNET)
+		frame->link = PD_LINK_ETHER;
+	else if (format)
+		strip_header(format, frame);
+	return 0;
 }
 
 void linktype_frame(const struct captured *packet, struct pd_frame *frame)
@@ -162,8 +303,15 @@ void linktype_frame(const struct captured *packet, struct pd_frame *frame)
 		.link = PD_LINK_ETHER,
 		.direction = packet->direction,
 	};
-	if (packet->linktype != LINKTYPE_ETHERNET)
+	if (likely(packet->linktype == LINKTYPE_ETHERNET)) {
+		/* Its header is part of the frame. */
+	} else if (packet->subframe) {
+		skip(frame, packet->subframe);
+		frame->len = wlan_subframe_len(packet);
+		frame->kept = min(frame->kept, frame->len);
+	} else {
 		strip_header(linktype_find(packet->linktype), frame);
+	}
 	frame->linear = frame->kept;
 }
 
@@ -182,7 +330,7 @@ static noinline u32 unwrap(const struct pd_frame *frame, u16 *type)
  * Where in @packet its IP header says that it ends, or 0 if none does. Only an
  * @offloaded packet, which was never on a wire, has a header that says nothing.
  */
-static u32 stated_end(const struct captured *packet, bool *offloaded)
+static noinline u32 stated_end(const struct captured *packet, bool *offloaded)
 {
 	struct pd_frame frame;
 	u32 off = 0, len;
@@ -217,6 +365,18 @@ static u32 stated_end(const struct captured *packet, bool *offloaded)
 	if (*offloaded)
 		return 0;
 	return ip - packet->data + len + (type == ETH_P_IP ? 0 : PD_IPV6_HLEN);
+}
+
+/* The same for most packets, which are untagged IPv4 over Ethernet; else 0. */
+static u32 plain_end(const struct captured *packet)
+{
+	const u8 *ip = packet->data + ETH_HLEN;
+
+	if (packet->linktype != LINKTYPE_ETHERNET ||
+	    packet->kept < ETH_HLEN + PD_IPV4_HLEN + packet->fcs ||
+	    pd_be16(ip - 2) != ETH_P_IP || ip[0] >> 4 != 4 || !pd_be16(ip + 2))
+		return 0;
+	return ETH_HLEN + pd_be16(ip + 2);
 }
 
 /*
@@ -254,8 +414,13 @@ static u8 find_fcs(struct frame_ends *ends, const struct captured *packet,
 void frame_measure(struct frame_ends *ends, struct captured *packet)
 {
 	bool offloaded = false;
-	u32 end = stated_end(packet, &offloaded);
+	u32 end = plain_end(packet);
 
+	if (!end) {
+		if (packet->subframe)
+			return;
+		end = stated_end(packet, &offloaded);
+	}
 	packet->fcs = packet->fcs ?: find_fcs(ends, packet, end, offloaded);
 	if (likely(end && end + packet->fcs <= packet->len))
 		return;

@@ -9,7 +9,13 @@
 
 #define LINKTYPE_ETHERNET 1
 #define LINKTYPE_RAW 101
+#define LINKTYPE_IEEE802_11 105
+#define LINKTYPE_RADIOTAP 127
+#define LINKTYPE_PPI 192
+#define LINKTYPE_PKTAP 258
 #define LINKTYPE_LINUX_SLL2 276
+#define ERF_EXTENDED 0x80 /* in a record's type, or an extension's */
+#define ERF_META 27 /* the last type but padding */
 #define FCS_SIZE 4
 #define CROP_SLACK 8U /* a frame may gain tags after it is cropped */
 
@@ -23,6 +29,7 @@ struct captured {
 	bool damaged; /* the file says that its CRC was wrong */
 	bool cropped; /* it was cut, and the file gave the cut length as @len */
 	u8 direction; /* enum pd_frame_direction, if the file has it apart */
+	u16 subframe; /* where the packet is in an 802.11 A-MSDU, or 0 */
 };
 
 /* What an interface's frames have shown about the way that they end. */
@@ -46,6 +53,11 @@ void frame_measure(struct frame_ends *ends, struct captured *packet);
 static inline bool crop_outgrown(u32 kept, u32 longest)
 {
 	return longest > kept && longest - kept > CROP_SLACK;
+}
+
+static inline u32 read_le32(const u8 *p)
+{
+	return __builtin_bswap32(pd_be32(p));
 }
 
 /* The interface that a cooked v2 packet names, or 0. */

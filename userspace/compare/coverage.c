@@ -84,7 +84,10 @@ void coverage_finish(struct coverage *coverage, u32 source)
 
 		if (!(gap.sources & BIT(source)))
 			continue;
-		coverage->dropped[source] += gap.count;
+		if (gap.count == GAP_ANY)
+			coverage->pauses[source]++;
+		else
+			coverage->dropped[source] += gap.count;
 		gap.from = clock_shift(gap.from, clock->most);
 		gap.to = clock_shift(gap.to, clock->least);
 		gap.sources = BIT(source);
@@ -107,7 +110,7 @@ bool coverage_claim_drop(struct coverage *coverage, u32 source, u32 flow_hash,
 		    (!best || gap->to - gap->from < best->to - best->from))
 			best = gap;
 	}
-	if (best)
+	if (best && best->count != GAP_ANY)
 		best->count--;
 	return best;
 }

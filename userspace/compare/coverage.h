@@ -18,6 +18,7 @@ struct coverage {
 
 	struct gaps gaps; /* on A's clock */
 	u64 dropped[PD_MAX_SOURCES]; /* as the captures recorded */
+	u64 pauses[PD_MAX_SOURCES]; /* gaps between the files of a series */
 };
 
 /* For struct pd_set_params. */

@@ -25,8 +25,12 @@ static u64 key_of(u64 source, u64 frame)
 void frame_cache_add(struct frame_cache *cache, const struct item *item)
 {
 	size_t size = sizeof(struct cached_frame) + item->raw.kept;
-	struct cached_frame *cached = xcheck(malloc(size));
+	struct cached_frame *cached;
 
+	if (item->raw.subframe &&
+	    frame_cache_find(cache, item->rec.source, item->rec.cookie))
+		return;
+	cached = xcheck(malloc(size));
 	*cached = (struct cached_frame){
 		.slot.fp = key_of(item->rec.source, item->rec.cookie),
 		.next = cache->frames,

@@ -116,6 +116,7 @@ static void note_blindness(const struct run *run, struct report *report,
 {
 	u64 stalled = summary_of(run, source)->stalled_ms;
 	u64 drops = run->coverage.dropped[source];
+	u64 pauses = run->coverage.pauses[source];
 	u64 retimed = summary_of(run, source)->retimed;
 	u64 explained = run->deferred.explained[source];
 	char label = report_label(source);
@@ -125,6 +126,12 @@ static void note_blindness(const struct run *run, struct report *report,
 			report,
 			"%c's capture dropped %llu packet%s, which could explain %llu that it lacks; those are unverified.",
 			label, drops, plural(drops), explained);
+	if (pauses)
+		report_note(
+			report,
+			"%c's series has %llu gap%s between files, which could explain %llu packet%s that it lacks; those are unverified.",
+			label, pauses, plural(pauses), explained,
+			plural(explained));
 	if (run->late[source])
 		report_note(
 			report,
@@ -150,7 +157,20 @@ static void note_frames(const struct run *run, struct report *report,
 {
 	u64 damaged = summary_of(run, source)->damaged[source];
 	u64 cropped = summary_of(run, source)->cropped[source];
+	u64 retried = summary_of(run, source)->retried[source];
+	u64 unreadable = summary_of(run, source)->unreadable[source];
 
+	if (retried)
+		report_note(
+			report,
+			"%c has %llu 802.11 retr%s of frames that it had already; they are ignored.",
+			report_label(source), retried,
+			retried == 1 ? "y" : "ies");
+	if (unreadable)
+		report_note(
+			report,
+			"%c has %llu encrypted or fragmented 802.11 frame%s, ignored as unreadable; a packet that it lacks may be in one.",
+			report_label(source), unreadable, plural(unreadable));
 	if (damaged)
 		report_note(
 			report,

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -8,6 +7,7 @@
 #include "files.h"
 #include "reader.h"
 #include "report/format.h"
+#include "savefile.h"
 #include "util/error.h"
 
 static bool is_stdin(const char *path)
@@ -20,27 +20,30 @@ static int examine(const char *path, struct stat *st)
 	return is_stdin(path) ? fstat(STDIN_FILENO, st) : stat(path, st);
 }
 
-/* Return the longest path that exists, and point @interface past it. */
+static bool is_file(const char *path)
+{
+	struct stat st;
+
+	return !examine(path, &st);
+}
+
+/* Return the longest path that @exists, and point @interface past it; or NULL. */
 static char *split_operand(const char *operand, const char **interface,
-			   struct stat *st)
+			   bool (*exists)(const char *path))
 {
 	char *path = xstrdup(operand), *colon;
-	int error;
 
 	*interface = NULL;
-	if (!examine(path, st))
-		return path;
-	error = errno;
-	while ((colon = strrchr(path, ':'))) {
+	while (!exists(path)) {
+		colon = strrchr(path, ':');
+		if (!colon) {
+			free(path);
+			return NULL;
+		}
 		*colon = '\0';
 		*interface = operand + (colon - path) + 1;
-		if (!examine(path, st))
-			return path;
 	}
-	free(path);
-	fail_record("cannot open %s: %s; check the path", operand,
-		    strerror(error));
-	return NULL;
+	return path;
 }
 
 static int check_selectors(const struct file *file)
@@ -99,11 +102,9 @@ static int file_finish(struct capture *capture)
 	enum capture_end end = parser->summary.end;
 	u32 busy = 0;
 
-	if (end == CAPTURE_FAILED && file->input.codec && !file->input.error)
-		return fail("%s, once unpacked from %s: %s", file->path,
-			    file->input.codec->name, parser->error);
 	if (end == CAPTURE_FAILED)
-		return fail("%s: %s", file->path, parser->error);
+		return savefile_fail(parser, &file->input, file->path,
+				     capture->recorded);
 	if (end == CAPTURE_CUT)
 		parser->summary.cut = xasprintf(
 			"%s is cut short at byte %llu, after frame %llu, and was compared up to there.",
@@ -123,6 +124,7 @@ static void file_destroy(struct capture *capture)
 
 	reader_destroy(capture);
 	close(file->fd);
+	series_uninit(&file->series);
 	free(file->path);
 	free(file);
 }
@@ -154,15 +156,19 @@ static struct file *find_file(const struct captures *set, const struct stat *st)
  * since its interfaces' packets may lie far out of step.
  */
 static int open_file(struct captures *set, const char *path,
-		     const struct stat *st, struct file **opened)
+		     struct file **opened)
 {
-	struct file *same = find_file(set, st), *file;
+	struct file *same, *file;
+	struct stat st;
 	int fd;
 
+	if (examine(path, &st))
+		return fail("cannot open %s: %m; check the path", path);
+	same = find_file(set, &st);
 	*opened = same;
 	if (same && !same->capture.recorded)
 		return 0;
-	if (S_ISDIR(st->st_mode))
+	if (S_ISDIR(st.st_mode))
 		return fail("%s is a directory; name a capture file in it",
 			    path);
 	/* Without O_NONBLOCK, a FIFO would wait here for its writer. */
@@ -176,14 +182,14 @@ static int open_file(struct captures *set, const char *path,
 	file->capture.summary = &file->parser.summary;
 	file->path = xstrdup(is_stdin(path) ? "standard input" : path);
 	file->fd = fd;
-	file->device = st->st_dev;
-	file->inode = st->st_ino;
+	file->device = st.st_dev;
+	file->inode = st.st_ino;
 	captures_add(set, &file->capture);
 	if (same)
 		file->capture.origin = same->capture.origin;
-	if (S_ISREG(st->st_mode)) {
+	if (S_ISREG(st.st_mode)) {
 		file->capture.recorded = true;
-		file->capture.size = st->st_size;
+		file->capture.size = st.st_size;
 		file->start = max_t(off_t, lseek(fd, 0, SEEK_CUR), 0);
 		posix_fadvise(fd, 0, 0, POSIX_FADV_SEQUENTIAL);
 	}
@@ -195,15 +201,45 @@ static int open_file(struct captures *set, const char *path,
 	return 0;
 }
 
+static int open_series(struct captures *set, const char *pattern,
+		       struct file **opened)
+{
+	struct series series;
+	int ret = series_find(&series, pattern) ?:
+			  open_file(set, series.pieces->path, opened);
+
+	if (ret) {
+		series_uninit(&series);
+		return ret;
+	}
+	(*opened)->series = series;
+	(*opened)->capture.size = series.size;
+	return 0;
+}
+
+static int open_operand(struct captures *set, const char *operand,
+			const char **interface, struct file **opened)
+{
+	char *path = split_operand(operand, interface, is_file);
+	bool literal = path;
+	int ret;
+
+	path = path ?: split_operand(operand, interface, series_exists);
+	if (literal)
+		ret = open_file(set, path, opened);
+	else
+		ret = path ? open_series(set, path, opened) :
+			     open_file(set, operand, opened);
+	free(path);
+	return ret;
+}
+
 static int add_operand(struct captures *set, const char *operand, bool pair)
 {
 	const char *interface;
 	struct file *file;
-	struct stat st;
-	char *path = split_operand(operand, &interface, &st);
-	int ret = path ? open_file(set, path, &st, &file) : -1;
+	int ret = open_operand(set, operand, &interface, &file);
 
-	free(path);
 	if (ret)
 		return ret;
 	if (pair && interface)
@@ -235,5 +271,11 @@ bool files_include(const struct captures *set, const char *path)
 {
 	struct stat st;
 
-	return !is_stdin(path) && !stat(path, &st) && find_file(set, &st);
+	if (is_stdin(path) || stat(path, &st))
+		return false;
+	for (u32 i = 0; i < set->count; i++)
+		if (set->list[i]->ops == &file_ops &&
+		    series_includes(&to_file(set->list[i])->series, &st))
+			return true;
+	return find_file(set, &st);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* FILE operands, PATH[:INTERFACE] or -, to captures. */
+/* FILE operands, PATH[:INTERFACE], a pattern for PATH, or -, to captures. */
 #ifndef _PD_FILES_H
 #define _PD_FILES_H
 

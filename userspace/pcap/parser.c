@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "capture/wlan.h"
 #include "parser.h"
 #include "report/format.h"
 #include "report/page.h"
@@ -31,6 +32,7 @@ void parser_uninit(struct parser *parser)
 	free(parser->interfaces.list);
 	free(parser->cooked.list);
 	free(parser->section);
+	free(parser->wlan);
 	free(parser->summary.gaps.gaps);
 	free(parser->summary.cut);
 	free(parser->summary.mixed);
@@ -233,6 +235,74 @@ static void take_time(struct parser *parser, struct chunk *chunk, u64 time)
 	parser->previous = time;
 }
 
+static void ignore_packet(u8 sources, struct chunk *chunk, u64 *counts)
+{
+	pd_for_each_source(source, sources) {
+		counts[source]++;
+		chunk->filtered[source]++;
+	}
+}
+
+static __always_inline void add_packet(struct parser *parser,
+				       struct interface *interface,
+				       struct captured *packet, u8 sources,
+				       struct chunk *chunk)
+{
+	/* The card rejected it, so it is not a packet that arrived. */
+	if (unlikely(packet->damaged)) {
+		ignore_packet(sources, chunk, parser->summary.damaged);
+		return;
+	}
+	frame_measure(&interface->ends, packet);
+	parser->summary.shortened += !packet->cropped &&
+				     packet->kept + packet->fcs < packet->len;
+
+	pd_for_each_source(source, sources) {
+		struct item *item = chunk_add(chunk);
+
+		parser->summary.cropped[source] += packet->cropped;
+		parser->state.longest[source] =
+			max(parser->state.longest[source], packet->kept);
+
+		/* A wide copy of fields just stored would stall the CPU. */
+		item->raw.data = packet->data;
+		item->raw.kept = packet->kept;
+		item->raw.len = packet->len;
+		item->raw.linktype = interface->linktype;
+		item->raw.fcs = packet->fcs;
+		item->raw.cropped = packet->cropped;
+		item->raw.direction = packet->direction;
+		item->raw.subframe = packet->subframe;
+		item->interface = interface->number;
+		item->retimed = false;
+		item->rec.time = interface->latest;
+		item->rec.cookie = parser->frames;
+		item->rec.source = source;
+	}
+}
+
+static noinline void add_wireless(struct parser *parser,
+				  struct interface *interface,
+				  struct captured *packet, u8 sources,
+				  struct chunk *chunk)
+{
+	parser->wlan = parser->wlan ?: xcalloc(1, sizeof(*parser->wlan));
+	switch (wlan_examine(parser->wlan, packet, interface->latest)) {
+	case WLAN_RETRY:
+		ignore_packet(sources, chunk, parser->summary.retried);
+		break;
+	case WLAN_UNREADABLE:
+		ignore_packet(sources, chunk, parser->summary.unreadable);
+		break;
+	default:
+		do {
+			struct captured part = *packet;
+
+			add_packet(parser, interface, &part, sources, chunk);
+		} while (wlan_next_subframe(packet));
+	}
+}
+
 bool parser_packet(struct parser *parser, struct interface *interface,
 		   struct captured *packet, u64 time, struct chunk *chunk)
 {
@@ -243,6 +313,7 @@ bool parser_packet(struct parser *parser, struct interface *interface,
 	interface->packets++;
 	interface->latest = time;
 	packet->linktype = interface->linktype;
+	packet->len = max(packet->len, packet->kept);
 
 	if (unlikely(packet->linktype == LINKTYPE_LINUX_SLL2) &&
 	    is_cooked(parser)) {
@@ -264,39 +335,9 @@ bool parser_packet(struct parser *parser, struct interface *interface,
 		return false;
 	}
 
-	if (unlikely(packet->damaged)) {
-		/* The card rejected it, so it is not a packet that arrived. */
-		pd_for_each_source(source, sources) {
-			parser->summary.damaged[source]++;
-			chunk->filtered[source]++;
-		}
-		return true;
-	}
-	packet->len = max(packet->len, packet->kept);
-	frame_measure(&interface->ends, packet);
-	parser->summary.shortened += !packet->cropped &&
-				     packet->kept + packet->fcs < packet->len;
-
-	pd_for_each_source(source, sources) {
-		struct item *item = chunk_add(chunk);
-
-		parser->summary.cropped[source] += packet->cropped;
-		parser->state.longest[source] =
-			max(parser->state.longest[source], packet->kept);
-
-		/* A wide copy of fields just stored would stall the CPU. */
-		item->raw.data = packet->data;
-		item->raw.kept = packet->kept;
-		item->raw.len = packet->len;
-		item->raw.linktype = interface->linktype;
-		item->raw.fcs = packet->fcs;
-		item->raw.cropped = packet->cropped;
-		item->raw.direction = packet->direction;
-		item->interface = interface->number;
-		item->retimed = false;
-		item->rec.time = time;
-		item->rec.cookie = parser->frames;
-		item->rec.source = source;
-	}
+	if (unlikely(wlan_is_linktype(packet->linktype)))
+		add_wireless(parser, interface, packet, sources, chunk);
+	else
+		add_packet(parser, interface, packet, sources, chunk);
 	return true;
 }

@@ -56,6 +56,7 @@ struct parser {
 			struct chunk *chunk);
 	size_t need;
 	char *error;
+	bool foreign; /* a command that converts the file must complete @error */
 
 	bool big_endian;
 	u32 tick; /* pcap: ns in a unit of the fraction */
@@ -75,6 +76,7 @@ struct parser {
 	u64 previous, earlier; /* the times of the last two packets */
 	u64 sure; /* the state's last time, were the last packet left out */
 	u32 num_filters;
+	struct wlan_history *wlan; /* made for the first 802.11 frame */
 };
 
 void parser_uninit(struct parser *parser);

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <fcntl.h>
 #include <linux/kernel.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "reader.h"
 #include "savefile.h"
@@ -30,6 +32,8 @@ struct reader {
 	/* The thread's own, until it has ended. */
 	struct chunk *chunk; /* being filled */
 	size_t parsed; /* of its bytes */
+	u64 behind; /* bytes in the earlier files of a series */
+	u64 frames; /* and their packets */
 	u64 heard_ms, published_ms, stopped_ms;
 
 	/* Guards the rest. */
@@ -100,7 +104,7 @@ static void publish(struct reader *reader)
 	reader->parsed = 0;
 
 	chunk->state = parser->state;
-	chunk->state.position = reader->file->input.position;
+	chunk->state.position = reader->behind + reader->file->input.position;
 	chunk->charge = chunk->size + chunk->capacity * sizeof(struct item);
 	if (rules)
 		chunk_digest(chunk, rules);
@@ -129,7 +133,8 @@ static bool should_publish(struct reader *reader)
 {
 	const struct chunk *chunk = reader->chunk;
 
-	if (reader->parsed + reader->file->parser.need > chunk->size)
+	if (reader->parsed + reader->file->parser.need > chunk->size ||
+	    chunk->used == chunk->size)
 		return true;
 	/* A slow pipe must not hold up the others until its chunk is full. */
 	return !reader->file->capture.recorded && reader->parsed &&
@@ -181,11 +186,48 @@ static enum capture_end classify_end(struct reader *reader, ssize_t result)
 	return CAPTURE_FAILED;
 }
 
+/* Returns false with the parser's error set. */
+static bool open_piece(struct file *file, u32 index)
+{
+	const char *path = file->series.pieces[index].path;
+
+	close(file->fd);
+	free(file->path);
+	file->piece = index;
+	file->path = xstrdup(path);
+	file->fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (file->fd < 0)
+		file->parser.error = xasprintf(
+			"cannot open it again: %m; copy the series to where nothing rotates it");
+	input_uninit(&file->input);
+	input_init(&file->input, file->fd, true, 0);
+	return file->fd >= 0;
+}
+
+static bool next_piece(struct reader *reader, bool cut)
+{
+	struct file *file = reader->file;
+	u64 frames = file->parser.frames - reader->frames;
+
+	reader->parsed = reader->chunk->used;
+	reader->behind += file->input.position;
+	reader->frames += frames;
+	savefile_continue(&file->parser);
+	return open_piece(file, file->piece + 1) &&
+	       series_join(&file->series.pieces[file->piece], &file->parser,
+			   cut ? 0 : frames);
+}
+
 static enum capture_end read_all(struct reader *reader)
 {
+	struct file *file = reader->file;
+
+	if (file->piece && !open_piece(file, 0))
+		return CAPTURE_FAILED;
+	file->parser.state.has_statistics = file->series.count > 1;
 	while (!should_stop(reader)) {
 		struct chunk *chunk = reader->chunk;
-		ssize_t got = input_read(&reader->file->input,
+		ssize_t got = input_read(&file->input,
 					 chunk->data + chunk->used,
 					 chunk->size - chunk->used);
 
@@ -195,7 +237,13 @@ static enum capture_end read_all(struct reader *reader)
 			if (!parse(reader))
 				return CAPTURE_FAILED;
 		} else if (got != INPUT_SILENT) {
-			return classify_end(reader, got);
+			enum capture_end end = classify_end(reader, got);
+
+			if (end > CAPTURE_CUT ||
+			    file->piece + 1 >= file->series.count)
+				return end;
+			if (!next_piece(reader, end == CAPTURE_CUT))
+				return CAPTURE_FAILED;
 		}
 		if (should_publish(reader))
 			publish(reader);

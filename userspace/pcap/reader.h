@@ -6,7 +6,7 @@
 #include <linux/kernel.h>
 
 #include "input.h"
-#include "parser.h"
+#include "series.h"
 
 /* An open file, and the sources that take packets from it. */
 struct file {
@@ -15,12 +15,14 @@ struct file {
 	int fd;
 	u64 start;
 	u64 device, inode;
+	struct series series; /* empty for a lone file */
 
 	struct selector selectors[PD_MAX_SOURCES];
 	u32 num_selectors;
 	bool pair; /* its interfaces were taken for two sources unasked */
 
 	/* The thread's own, until it has ended. */
+	u32 piece; /* of the series, to which @fd and @path then belong */
 	struct input input;
 	struct parser parser;
 	struct reader *reader;

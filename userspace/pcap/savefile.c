@@ -2,13 +2,15 @@
 #include <ctype.h>
 #include <linux/kernel.h>
 #include <linux/time64.h>
+#include <stdlib.h>
 
 #include "pcapng.h"
 #include "savefile.h"
 #include "util/error.h"
+#include "util/quote.h"
 
 #define MAGIC_SIZE 4
-#define TEXT_SAMPLE 64
+#define ERF_HEADER 16
 #define HEADER_SIZE 24
 #define VERSION_MAJOR 2
 
@@ -93,76 +95,103 @@ static size_t parse_header(struct parser *parser, const u8 *data, size_t size,
 	}
 
 	linktype = parser_u32(parser, data + 20);
-	interface = parser_add_interface(parser, &parser->interfaces);
+	interface = parser->interfaces.list ?:
+			    parser_add_interface(parser, &parser->interfaces);
 	interface->snaplen = parser_u32(parser, data + 16);
 	interface->linktype = (u16)linktype;
 	if (linktype & FCS_PRESENT)
 		interface->ends.fcs = (linktype >> FCS_SHIFT) * 2;
 	parser_select(parser, interface);
 
-	parser->sections = 1;
+	parser->sections++;
 	parser->parse = parse_packets;
 	parser->need = 0;
 	return HEADER_SIZE;
 }
 
-#define CONVERT "convert it with editcap -F pcapng"
-#define UNPACK "unpack it first (gzip, zstd and xz are read, one layer deep)"
+#define UNPACK \
+	"unpack it first (gzip, zstd, xz, lz4 and bzip2 are read, one layer deep)"
 
 static const struct {
 	char magic[MAGIC_SIZE + 1];
 	const char *what;
-	const char *remedy;
+	const char *remedy; /* NULL if editcap converts it */
 } strangers[] = {
-	{ "snoo", "a Sun snoop capture", CONVERT },
-	{ "GMBU", "a Network Monitor capture", CONVERT },
-	{ "RTSS", "a Network Monitor capture", CONVERT },
-	{ "TRSN", "a Sniffer capture", CONVERT },
-	{ "XCP\0", "a NetXRay capture", CONVERT },
-	{ "\177ver", "an OmniPeek capture", CONVERT },
-	{ "iptr", "an AIX iptrace capture", CONVERT },
+	{ "snoo", "a Sun snoop capture" },
+	{ "GMBU", "a Network Monitor (NetMon) capture" },
+	{ "RTSS", "a Network Monitor (NetMon) capture" },
+	{ "TRSN", "a Sniffer capture" },
+	{ "XCP\0", "a NetXRay capture" },
+	{ "\177ver", "an OmniPeek capture" },
+	{ "iptr", "an AIX iptrace capture" },
 	{ "btsn", "a Bluetooth snoop capture", "pktdiff compares IP links" },
-	{ "BZh9", "bzip2 data", UNPACK },
-	{ "\x04\x22\x4d\x18", "lz4 data", UNPACK },
+	{ "\x02\x21\x4c\x18", "lz4 data in its legacy form", UNPACK },
 	{ "PK\3\4", "a zip archive", UNPACK },
 	{ "7z\xbc\xaf", "a 7-Zip archive", UNPACK },
 };
 
-static bool looks_like_text(const u8 *data, size_t size)
+static bool looks_like_text(const u8 *data)
 {
-	for (size_t i = 0; i < min_t(size_t, size, TEXT_SAMPLE); i++)
+	for (size_t i = 0; i < ERF_HEADER; i++)
 		if (data[i] < ' ' && !isspace(data[i]))
 			return false;
 	return true;
 }
 
-static char *describe_stranger(const u8 *data, size_t size)
+/* It has no magic number: only a known type, no loss, and lengths that agree. */
+static bool looks_like_erf(const u8 *data)
+{
+	u16 length = pd_be16(data + 10);
+	u8 type = data[8] & ~ERF_EXTENDED;
+
+	return type && type <= ERF_META && length >= ERF_HEADER &&
+	       length <= pd_be16(data + 14) + 256 && !pd_be16(data + 12);
+}
+
+static char *name_stranger(struct parser *parser, const char *what,
+			   const char *remedy)
+{
+	parser->foreign = !remedy;
+	return xasprintf("this is %s, not pcap or pcapng; %s", what,
+			 remedy ?: "convert it with");
+}
+
+static char *describe_stranger(struct parser *parser, const u8 *data)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(strangers); i++)
 		if (!memcmp(data, strangers[i].magic, MAGIC_SIZE))
-			return xasprintf("this is %s, not pcap or pcapng; %s",
-					 strangers[i].what,
-					 strangers[i].remedy);
-	if (looks_like_text(data, size))
+			return name_stranger(parser, strangers[i].what,
+					     strangers[i].remedy);
+	if (codec_find(data))
+		return name_stranger(parser, "compressed data", UNPACK);
+	if (looks_like_text(data))
 		return xstrdup(
 			"this is text, not a pcap or pcapng capture; save the packets themselves, with tcpdump -w");
+	if (looks_like_erf(data))
+		return name_stranger(parser, "probably an Endace ERF capture",
+				     NULL);
+	parser->foreign = true;
 	return xasprintf(
-		"not a pcap or pcapng capture (it begins %08x); if Wireshark opens it, " CONVERT,
+		"not a pcap or pcapng capture (it begins %08x); if Wireshark opens it, convert it with",
 		pd_be32(data));
 }
 
 static size_t parse_magic(struct parser *parser, const u8 *data, size_t size,
 			  struct chunk *chunk)
 {
-	parser->need = MAGIC_SIZE;
-	if (size < MAGIC_SIZE)
+	bool pcapng;
+
+	/* Every capture is longer, and a stranger may need this much. */
+	parser->need = ERF_HEADER;
+	if (size < ERF_HEADER)
 		return 0;
-	parser->state.has_statistics = pd_be32(data) == PCAPNG_SECTION;
-	if (!parser->state.has_statistics && !find_variant(data)) {
-		parser->error = describe_stranger(data, size);
+	pcapng = pd_be32(data) == PCAPNG_SECTION;
+	parser->state.has_statistics |= pcapng;
+	if (!pcapng && !find_variant(data)) {
+		parser->error = describe_stranger(parser, data);
 		return 0;
 	}
-	parser->parse = find_variant(data) ? parse_header : pcapng_parse;
+	parser->parse = pcapng ? pcapng_parse : parse_header;
 	return parser->parse(parser, data, size, chunk);
 }
 
@@ -175,4 +204,27 @@ void savefile_begin(struct parser *parser, const struct selector *selectors,
 		.parse = parse_magic,
 		.state.first = U64_MAX,
 	};
+}
+
+void savefile_continue(struct parser *parser)
+{
+	parser->parse = parse_magic;
+	parser->need = 0;
+	parser->offset = 0;
+}
+
+int savefile_fail(const struct parser *parser, const struct input *input,
+		  const char *path, bool regular)
+{
+	const char *codec = input->codec && !input->error ? input->codec->name :
+							    NULL;
+	char *quoted = shell_quote(regular && !codec ? path : "FILE");
+	char *command = xasprintf(" editcap -F pcapng %s%s converted.pcapng",
+				  *quoted == '-' ? "./" : "", quoted);
+
+	fail_record("%s%s%s: %s%s", path, codec ? ", once unpacked from " : "",
+		    codec ?: "", parser->error, parser->foreign ? command : "");
+	free(command);
+	free(quoted);
+	return -1;
 }

@@ -83,6 +83,22 @@ def gre(kind, body, sequence=False):
     return pack("!HH", 0x1000 * sequence, kind) + bytes(4 * sequence) + body
 
 
+def to_port(port, body):
+    return UDP, udp(body, (50000, port))
+
+
+def by_version(packet, v4, v6):
+    return v6 if packet[0] >> 4 == 6 else v4
+
+
+def ppp(packet):
+    return pack("!HH", 0xff03, by_version(packet, 0x21, 0x57)) + packet
+
+
+def snap(packet):
+    return pack("!BBB3xH", 0xaa, 0xaa, 3, ethertype(packet)) + packet
+
+
 # Each gives the protocol and the body of an outer packet.
 TUNNELS = {
     "vxlan": lambda p: (UDP, udp(pack("!II", 8 << 24, 42 << 8) + ether(p),
@@ -96,11 +112,40 @@ TUNNELS = {
     "erspan3": lambda p: (GRE, gre(0x22eb, pack("!I8x", 2 << 28) + ether(p),
                                    True)),
     "ipip": lambda p: (IPV6 if p[0] >> 4 == 6 else IPIP, p),
+    "vxlan-gpe": lambda p: to_port(4790, pack(
+        "!B2xBI", 0x0c, by_version(p, 1, 2), 42 << 8) + p),
+    "gtp": lambda p: to_port(2152, pack(
+        "!BBHI3xBBHB", 0x34, 255, len(p) + 8, 9, 0x85, 1, 0x1009, 0) + p),
+    "tzsp": lambda p: to_port(37008, bytes([1, 0, 0, 1, 10, 1, 200, 1]) +
+                              ether(p)),
+    "gre-udp": lambda p: to_port(4754, gre(ethertype(p), p)),
+    "mpls-udp": lambda p: to_port(6635, mpls(p)[14:]),
+    "l2tp": lambda p: to_port(1701, pack("!HHH", 2, 7, 8) + ppp(p)),
+    "capwap": lambda p: to_port(5247, pack("!I4x", 0x104200) + ether(p)),
+    "pptp": lambda p: (GRE, pack("!HHHHI", 0x3001, 0x880b, len(p) + 4, 7, 1) +
+                       ppp(p)),
+    "srv6": lambda p: (143, ether(p)),
+}
+
+# Each gives a frame.
+TAGS = {
+    "vntag": lambda p: ether(pack("!IH", 0xe5c, ethertype(p)) + p, 0x8926),
+    "pbb": lambda p: ether(pack("!I", 77) + ether(p), 0x88e7, [5], 9),
+    "nsh": lambda p: ether(pack("!HBBI16x", 0xfc6, 1, 3, 0x1ff) + ether(p),
+                           0x894f),
+    "snap": lambda p: ether(snap(p), len(p) + 8),
+    "arista": lambda p: ether(pack("!HHQH", 1, 0x10, 1 << 32, ethertype(p)) + p,
+                              0xd28b),
+    "macsec": lambda p: ether(pack("!BxIQH", 0x20, 1, 7, ethertype(p)) + p +
+                              bytes(16), 0x88e5),
 }
 
 
-def tunnel(kind, packet, hosts=UNDERLAY4, ident=0):
-    return ip(*TUNNELS[kind](packet), hosts, ident)
+def tunnel(kind, packet, hosts=UNDERLAY4, ident=0, port=None):
+    proto, body = TUNNELS[kind](packet)
+    if port and proto == UDP:
+        body = body[:2] + pack("!H", port) + body[4:]
+    return ip(proto, body, hosts, ident)
 
 
 def fragments(proto, body, size, hosts=V4, ident=0):
