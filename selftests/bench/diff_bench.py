@@ -137,10 +137,18 @@ def beside_itself(*cases: Case) -> list[Cost]:
                  for case in cases})
 
 
+def beside_no_recognition(case: Case) -> list[Cost]:
+    files = prepare(case)
+    return race({case.name: [[PKTDIFF, "diff", *files]],
+                 "  --match packet": [[PKTDIFF, "diff", *files, "--match",
+                                       "packet"]]})
+
+
 def main() -> None:
     small, small_copy = beside_tools(Case("128 bytes"))
     mixed, mixed_copy = beside_tools(Case("IMIX", sizes=IMIX))
     same, _, lockstep = beside_tools(Case("identical frames", routed=False))
+    auto, packet = beside_no_recognition(Case("--match auto"))
     base, tenth, flows = beside_itself(
         Case("1,000 flows"), Case("a tenth of the packets", PACKETS // 10),
         Case("10,000 flows", flows=10000))
@@ -154,6 +162,7 @@ def main() -> None:
         ("time / tcpdump's, IMIX", mixed.wall / mixed_copy.wall,
          "at most 1.0"),
         ("time / tracediff's", same.wall / lockstep.wall, "at most 1.5"),
+        ("time / --match packet's", auto.wall / packet.wall, "at most 1.05"),
         ("time at 10 times the flows", flows.wall / base.wall, "at most 1.3"),
         ("time at 10 times the pending", slower.wall / slow.wall,
          "at most 1.3"),

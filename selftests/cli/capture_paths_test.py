@@ -7,8 +7,8 @@ import random
 from struct import pack
 
 from captures.formats import MS, START, US, pcap
-from captures.harness import diff, pktdiff, same, save, tool
-from captures.packets import (ICMP, SYN, TCP, TUNNELS, UDP, UNDERLAY4,
+from captures.harness import diff, pktdiff, same, save, tool, tshark
+from captures.packets import (ICMP, SYN, TAGS, TCP, TUNNELS, UDP, UNDERLAY4,
                               UNDERLAY6, V4, V6, echo, ether, fragments, ip,
                               mpls, pppoe, tcp, tunnel, udp)
 from captures.traffic import framed, lossy, shifted
@@ -31,7 +31,8 @@ def compare(a, b, *flags):
 
 
 def test_link_headers_need_no_flag():
-    for wrap in (mpls, pppoe, lambda p: ether(p, vlans=[10, 20]),
+    for wrap in (*TAGS.values(), mpls, pppoe,
+                 lambda p: ether(p, vlans=[10, 20]),
                  lambda p: mpls(bytes(4) + ether(p)),
                  lambda p: ether(p) + b"trailer"):
         diff(A, framed(PAIR.b, wrap)).shows(PAIR)
@@ -40,10 +41,20 @@ def test_link_headers_need_no_flag():
 def test_each_tunnel():
     for kind, hosts in itertools.product(TUNNELS, (UNDERLAY4, UNDERLAY6)):
         b = framed(PAIR.b, lambda p: ether(tunnel(kind, p, hosts)))
-        diff(A, b, "--decap").shows(PAIR, (kind, hosts))
-    assert "--decap" in diff(A, b).notes
+        flags = ["--match", "packet", "--decap"] * (hosts == UNDERLAY6)
+        diff(A, b, *flags).shows(PAIR, (kind, hosts))
+    assert "--decap" in diff(A, b, "--match", "packet").notes
     nested = framed(PAIR.b, lambda p: ether(tunnel("gre", tunnel("vxlan", p))))
     diff(A, nested, "--decap").shows(PAIR)
+
+
+def test_wireshark_finds_the_same_packet_inside():
+    inner = ip(UDP, udp(b"data", (4000, 5001)), ident=0x1234)
+    frames = [*(wrap(inner) for wrap in TAGS.values()),
+              *(ether(tunnel(kind, inner, UNDERLAY6)) for kind in TUNNELS)]
+    found = tshark(save("all", [(START, frame) for frame in frames]), "ip.id")
+    same(dict(zip([*TAGS, *TUNNELS], found)),
+         dict.fromkeys([*TAGS, *TUNNELS], ["0x1234"]))
 
 
 def translated(hosts, port):
@@ -58,7 +69,7 @@ def translated(hosts, port):
 
 def test_nat():
     a, b = translated(V4, 4000), translated(NAT, 61000)
-    assert "--match nat" in compare(a, b).notes
+    assert "--match nat" in compare(a, b, "--match", "packet").notes
     b[10] = b[20] = b[30] = None
     report = compare(a, b, "--match", "nat")
     same(report.frames(), {"A": [11, 21, 31], "B": []})
@@ -71,7 +82,7 @@ def test_ignored_fields():
     a = [ip(TCP, tcp(b"x", i, stamp=i), ident=i) for i in range(30)]
     b = [ip(TCP, tcp(b"x", i + 999, stamp=i), ident=i * 77 + 1)
          for i in range(30)]
-    same(compare(a, b).counter("matched"), [0, 0])
+    same(compare(a, b, "--match", "packet").counter("matched"), [0, 0])
     b[5] = None
     report = compare(a, b, "--ignore", "ipid,seq")
     same(report.frames(), {"A": [6], "B": []})
@@ -97,7 +108,7 @@ def test_rewrites_and_verify():
 
 def test_dedup():
     doubled = sorted(B + shifted(B, 3 * US))
-    assert diff(A, doubled).missing["B>A"] > len(B) * 0.9
+    assert diff(A, doubled, "--match", "packet").missing["B>A"] > len(B) * 0.9
     report = diff(A, doubled, "--dedup", "100us")
     same((report.missing, report.counter("ignored")),
          (PAIR.missing, [0, len(B)]))

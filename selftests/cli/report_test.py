@@ -26,7 +26,7 @@ def text(*args, **kwargs):
 
 def hint(flag, remedy, files, *args):
     """The first lines name flag, and remedy leaves nothing missing."""
-    args = ["--whole", *files, *args]
+    args = ["--whole", *files, *(args or ("--match", "packet"))]
     assert flag in " ".join(text(*args, status=(1,))[1:4]), text(*args)
     assert flag in document("diff", *args)["notes"][0]
     run("diff", *args, *remedy.split(), status=(0,))
@@ -191,7 +191,7 @@ def test_real_loss_gets_no_hint():
                  (without(OUT, range(0, 100, 3)),
                   without(OUT, range(1, 100, 3)))]:
         report = document("diff", "--whole", *save(a, b), status=(1,))
-        assert report["notes"] == []
+        assert all("never answered" in note for note in report["notes"])
 
 
 def test_a_file_name_stays_text():

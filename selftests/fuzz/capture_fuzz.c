@@ -78,6 +78,7 @@ static void compare(char *const *paths, u8 options)
 		.captures = &captures,
 		.config = &config,
 		.whole = options & FUZZ_WHOLE,
+		.recognise = options & FUZZ_NAT ? FOUND_STAMP : U32_MAX,
 		.list = true,
 		.write = options & FUZZ_WRITE ? "/dev/null" : NULL,
 	};

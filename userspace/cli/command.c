@@ -45,9 +45,11 @@ const struct command commands[NUM_COMMANDS] = {
 		.most = PD_MAX_SOURCES,
 		.summary = "Compare capture files; needs no module and no root",
 		.help = "FILE is PATH[:INTERFACE], or - for standard input: pcap or pcapng, perhaps\n"
-			"compressed. One file will do if it has exactly two interfaces.\n" HELP_STATUS
+			"compressed. One file will do if it has exactly two interfaces, and a quoted\n"
+			"pattern is a rotated series. NAT, tunnels and mirror copies need no flags.\n" HELP_STATUS
 			"\nExamples:\n"
 			"  pktdiff diff client.pcap server.pcap\n"
+			"  pktdiff diff 'client-*.pcap' server.pcap.gz\n"
 			"  pktdiff diff both.pcapng:eth0 both.pcapng:eth1 --list\n"
 			"  pktdiff diff <(ssh r1 tcpdump -i eth0 -Uw - not port 22) b.pcap\n",
 	},

@@ -24,15 +24,33 @@ static int open_files(struct captures *captures, const struct options *options,
 	return 0;
 }
 
+/* An option decides its own question, and --match decides them all. */
+static u32 undecided(const struct options *options)
+{
+	u32 what = FOUND_STAMP;
+
+	if (options->config.match == PD_MATCH_FRAME)
+		return 0;
+	if (options->config.match != PD_MATCH_AUTO)
+		return what;
+	if (!options_given(options, "--dedup"))
+		what |= FOUND_MIRROR;
+	if (!options_given(options, "--ignore"))
+		what |= FOUND_SEQ | FOUND_IPID;
+	return what | FOUND_NAT | FOUND_TUNNEL;
+}
+
 int files_compare(const struct options *options, struct report **report,
 		  struct diff_streams *streams)
 {
 	struct captures captures = { .stop = &signals_stop };
+	struct pd_config config = options->config;
 	struct diff_request request = {
 		.captures = &captures,
-		.config = &options->config,
+		.config = &config,
 		.max_delay_given = options_given(options, "--max-delay"),
 		.filter = options->filter,
+		.recognise = undecided(options),
 		.whole = options->whole,
 		.offsets_given = options->offsets_given,
 		.list = options->list,
@@ -43,6 +61,8 @@ int files_compare(const struct options *options, struct report **report,
 	};
 	int ret;
 
+	if (config.match == PD_MATCH_AUTO)
+		config.match = PD_MATCH_PACKET;
 	memcpy(request.offsets, options->offsets, sizeof(request.offsets));
 	signals_catch();
 	*report = NULL;

@@ -224,7 +224,7 @@ const struct option_row option_table[] = {
 	{ "--ignore", "ipid,seq", COMPARE,
 	  "for firewalls that randomise these", ignore },
 	{ "--decap", NULL, COMPARE,
-	  "look inside VXLAN, Geneve, GRE, ERSPAN, IP-in-IP", on, AT(config.decap) },
+	  "look inside tunnels: VXLAN, GRE, GTP-U and more", on, AT(config.decap) },
 	{ "--control", NULL, COMPARE,
 	  "compare ARP, ND, STP and the like too", on, AT(config.control) },
 	{ "--dedup", "D", COMPARE,

@@ -92,8 +92,11 @@ static int take_operand(struct options *options, const char *word)
 	}
 	if (command->most >= PD_MAX_SOURCES)
 		return fail(
-			"too many sources: the limit is %d; compare fewer at once",
-			PD_MAX_SOURCES);
+			"too many sources: the limit is %d; compare fewer at once%s",
+			PD_MAX_SOURCES,
+			command_bit(command) == CMD_DIFF ?
+				", or quote the pattern of a rotated series, as in 'a-*.pcap'" :
+				"");
 	return fail("unexpected operand '%.200s'; usage: pktdiff %s %s", word,
 		    command->name, command->operands);
 }
@@ -200,12 +203,9 @@ static int settle_config(struct options *options)
 	config->error = min_t(u64, config->window, PD_SKETCH_MAX_WINDOW) *
 			options->epsilon.above / options->epsilon.below;
 
-	/* Files have no fates to wait for, and recognition is for live sources. */
-	if (!(command_bit(options->command) & (CMD_WATCH | CMD_START))) {
+	/* Files have no fates to wait for. */
+	if (!(command_bit(options->command) & (CMD_WATCH | CMD_START)))
 		config->max_wait = 0;
-		if (config->match == PD_MATCH_AUTO)
-			config->match = PD_MATCH_PACKET;
-	}
 
 	problem = pd_config_check(config, buf, sizeof(buf));
 	return problem ? fail("%s", problem) : 0;

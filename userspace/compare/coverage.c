@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/time64.h>
 
+#include "core/match/config.h"
 #include "coverage.h"
 
 /*
@@ -42,9 +43,18 @@ bool coverage_span(const struct coverage *coverage, u32 source, u64 *first,
 	return true;
 }
 
-bool coverage_covers(void *ctx, u32 source, u64 from, u64 to)
+bool coverage_overlap(const struct coverage *coverage, u32 a, u32 b, u64 delay)
 {
-	struct coverage *coverage = ctx;
+	u64 first[2], last[2];
+
+	return delay == PD_DELAY_NONE ||
+	       !coverage_span(coverage, a, &first[0], &last[0]) ||
+	       !coverage_span(coverage, b, &first[1], &last[1]) ||
+	       (first[0] <= last[1] + delay && first[1] <= last[0] + delay);
+}
+
+bool coverage_covers(struct coverage *coverage, u32 source, u64 from, u64 to)
+{
 	const struct cursor *cursor = cursor_of(coverage, source);
 	enum capture_end end = cursor->ended ? cursor->capture->summary->end :
 					       CAPTURE_WHOLE;

@@ -22,7 +22,7 @@ struct coverage {
 };
 
 /* For struct pd_set_params. */
-bool coverage_covers(void *ctx, u32 source, u64 from, u64 to);
+bool coverage_covers(struct coverage *coverage, u32 source, u64 from, u64 to);
 
 /* At the end, add the drops that @source's capture recorded to the gaps. */
 void coverage_finish(struct coverage *coverage, u32 source);
@@ -30,6 +30,9 @@ void coverage_finish(struct coverage *coverage, u32 source);
 /* The span of @source's capture so far, on A's clock; false if it has none. */
 bool coverage_span(const struct coverage *coverage, u32 source, u64 *first,
 		   u64 *last);
+
+/* Do the spans of @a and @b come within @delay of each other, if both have one? */
+bool coverage_overlap(const struct coverage *coverage, u32 a, u32 b, u64 delay);
 
 /* Use up one dropped packet of @source from these times, if there is one. */
 bool coverage_claim_drop(struct coverage *coverage, u32 source, u32 flow_hash,

@@ -34,7 +34,7 @@ struct drop {
 
 /* Sources whose lack of a packet is no proof of loss, by the reason. */
 struct doubts {
-	u8 uncovered, rejected; /* masks */
+	u8 uncovered, rejected, bypassed; /* masks */
 };
 
 struct replay {
@@ -50,6 +50,21 @@ struct replay {
 	u8 present;
 };
 
+static void follow_conversation(struct deferred_losses *deferred,
+				const struct pd_loss *loss)
+{
+	struct conversations *conversations = deferred->conversations;
+
+	if (!conversations->slots)
+		return;
+	/* The sources that had it may know its flow by other addresses. */
+	conversations_add(conversations, loss->flow_hash, ~loss->missing, 0);
+	if (!deferred->bypassed &&
+	    loss->missing & conversations_bypassed(conversations, &loss->flow,
+						   loss->source))
+		deferred->bypassed = deferred->spool.required = true;
+}
+
 static int spool_loss(struct deferred_losses *deferred,
 		      const struct pd_loss *loss)
 {
@@ -61,6 +76,7 @@ static int spool_loss(struct deferred_losses *deferred,
 			NULL;
 
 	deferred->count++;
+	follow_conversation(deferred, loss);
 	filters_count_loss(deferred->filters, loss);
 	if (cached && !cached->spooled) {
 		cached->spooled = true;
@@ -126,6 +142,10 @@ static u8 retry(struct replay *replay, const struct pd_loss *loss,
 	s64 max_delay = replay->deferred->config->max_delay;
 	u8 missing = loss->missing;
 
+	if (replay->deferred->bypassed)
+		doubts->bypassed =
+			conversations_bypassed(replay->deferred->conversations,
+					       &loss->flow, loss->source);
 	pd_for_each_source(other, missing) {
 		enum filter_answer answer =
 			filters_ask(replay->deferred->filters, loss, other);
@@ -148,7 +168,8 @@ static u8 retry(struct replay *replay, const struct pd_loss *loss,
 		    coverage_span(coverage, other, &first, &last) &&
 		    from < first)
 			doubts->uncovered |= BIT(other);
-		else if (was_dropped(replay, loss, other, from, to))
+		else if (!(doubts->bypassed & BIT(other)) &&
+			 was_dropped(replay, loss, other, from, to))
 			replay->deferred->explained[other]++;
 		else
 			continue;
@@ -157,49 +178,62 @@ static u8 retry(struct replay *replay, const struct pd_loss *loss,
 	return missing;
 }
 
-static void amend(struct replay *replay, struct pd_loss *loss, u8 missing,
-		  const struct doubts *doubts)
+/* Put @loss in the tally's figures if @sign is 1, or take it out if -1. */
+static void count_loss(struct replay *replay, const struct pd_loss *loss,
+		       int sign)
 {
 	struct pd_tally *tally = replay->report->tally;
 	u64 scale = replay->deferred->config->sample;
 	u64 *count = tally->count[loss->source];
-	bool rejected = !(loss->missing & ~doubts->rejected);
 	u8 all = BIT(tally->sources) - 1;
-	bool lost = pd_loss_is_lost(loss); /* to all that lack it, or to none */
+	int last = loss->last ? sign : 0;
 
-	pd_for_each_source(other, loss->missing & ~missing) {
+	pd_for_each_source(other, loss->missing) {
 		struct pd_pair *pair =
 			pd_tally_pair(tally, loss->source, other);
 
-		pair->missing--;
-		pair->elsewhere -= !lost;
+		pair->missing += sign;
+		pair->elsewhere += loss->elsewhere & BIT(other) ? sign : 0;
 	}
-	if (loss->last) {
-		tally->seen_by[all & ~loss->missing]--;
-		tally->seen_by[all & ~missing] += missing != 0;
-	}
-	loss->missing = missing;
-	if (missing)
-		return;
-	count[PD_CNT_UNMATCHED]--;
-	pd_timeline_count(&replay->deferred->history->timeline, loss->time,
-			  loss->source,
-			  rejected ? PD_CNT_IGNORED : PD_CNT_UNVERIFIED, 1);
-	if (lost) {
-		count[PD_CNT_LOST_BYTES] -= loss->last ? loss->len : 0;
-		count[PD_CNT_LOST_WEIGHT] -= scale;
-		count[PD_CNT_LOST_VARIANCE] -= scale * (scale - 1);
+	count[PD_CNT_UNMATCHED] += sign;
+	tally->seen_by[all & ~loss->missing] += last;
+	tally->kinds[pd_cause_kind(
+		&(struct pd_cause){ .reason = loss->cause })] += last;
+	if (pd_loss_is_lost(loss)) {
+		count[PD_CNT_LOST_BYTES] += (s64)last * loss->len;
+		count[PD_CNT_LOST_WEIGHT] += sign * scale;
+		count[PD_CNT_LOST_VARIANCE] += sign * scale * (scale - 1);
 	} else {
-		count[PD_CNT_ELSEWHERE]--;
-		tally->elsewhere -= loss->last;
+		count[PD_CNT_ELSEWHERE] += sign;
+		tally->elsewhere += last;
 	}
-	if (rejected) {
-		count[PD_CNT_IGNORED]++;
+}
+
+static void amend(struct replay *replay, struct pd_loss *loss, u8 missing,
+		  const struct doubts *doubts)
+{
+	u64 *count = replay->report->tally->count[loss->source];
+	enum pd_counter verdict = loss->missing & ~doubts->rejected ?
+					  PD_CNT_UNVERIFIED :
+					  PD_CNT_IGNORED;
+	bool was_lost = pd_loss_is_lost(loss);
+
+	count_loss(replay, loss, -1);
+	loss->missing = missing;
+	loss->elsewhere = (loss->elsewhere | doubts->bypassed) & missing;
+	if (was_lost && !pd_loss_is_lost(loss))
+		loss->cause = PD_CAUSE_ELSEWHERE;
+	if (missing) {
+		count_loss(replay, loss, 1);
 		return;
 	}
-	count[PD_CNT_UNVERIFIED]++;
-	count[PD_CNT_UNCOVERED] += doubts->uncovered != 0;
-	count[PD_CNT_BLIND_WEIGHT] += scale;
+	pd_timeline_count(&replay->deferred->history->timeline, loss->time,
+			  loss->source, verdict, 1);
+	count[verdict]++;
+	if (verdict == PD_CNT_UNVERIFIED) {
+		count[PD_CNT_UNCOVERED] += doubts->uncovered != 0;
+		count[PD_CNT_BLIND_WEIGHT] += replay->deferred->config->sample;
+	}
 }
 
 static void record(struct replay *replay, const struct pd_loss *loss)
@@ -321,7 +355,8 @@ static bool in_doubt(const struct coverage *coverage)
 int deferred_finish(struct deferred_losses *deferred, struct report *report)
 {
 	struct replay replay = { .deferred = deferred, .report = report };
-	bool doubt = in_doubt(deferred->coverage) || deferred->filters->sources;
+	bool doubt = in_doubt(deferred->coverage) ||
+		     deferred->filters->sources || deferred->bypassed;
 	struct pd_tally *tally = report->tally;
 	int ret;
 

@@ -2,11 +2,13 @@
 /*
  * Unmatched packets, from the set's log to --list and --write. A capture may
  * admit to drops only at its end, so they wait in a spool until then, and those
- * that the capture itself could have missed are amended to unverified.
+ * that the capture itself could have missed are amended to unverified. Only
+ * then is it known, too, which conversations took another way.
  */
 #ifndef _PD_DEFERRED_LOSSES_H
 #define _PD_DEFERRED_LOSSES_H
 
+#include "conversations.h"
 #include "core/account/history.h"
 #include "core/match/path.h"
 #include "filters.h"
@@ -22,6 +24,7 @@ struct deferred_losses {
 	struct pd_history *history;
 	struct coverage *coverage;
 	struct filters *filters;
+	struct conversations *conversations;
 	struct writer *writer; /* or NULL */
 	struct frame_cache cache; /* used only with @writer */
 	struct spool spool;
@@ -30,6 +33,7 @@ struct deferred_losses {
 
 	u64 seq; /* in the log */
 	u64 count;
+	bool bypassed; /* some seemed to have taken another way */
 
 	/* Set by deferred_finish(). */
 	struct pd_loss_log *amended; /* to replace the set's, or NULL */

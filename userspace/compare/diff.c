@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "disjoint.h"
 #include "feed.h"
 #include "notes.h"
 #include "report/report.h"
@@ -13,23 +14,74 @@
 /* Seconds for a day, minutes for 24 days, and hours for two years. */
 #define HISTORY_DEPTH 24
 
+#define MIRROR_PACKETS (1U << 18)
+
 static bool is_timed(const struct run *run)
 {
 	return run->config.max_delay != PD_DELAY_NONE;
 }
 
-static void settle_rules(struct run *run)
+/* Excerpts go only as deep as every source does, with any tunnel opened. */
+static void look_at_starts(struct run *run)
+{
+	struct pd_rules rules = { .key = run->rules.key,
+				  .covers.loosely = true,
+				  .depth = PD_DEPTH_ALL };
+	struct survey survey;
+
+	survey_captures(run->captures, &rules, &survey);
+	rules.depth = survey.depth;
+	recognise_starts(run->recogniser, &rules);
+}
+
+/* Turn what has been found, and what no option has decided, into options. */
+static void adopt_findings(struct run *run)
+{
+	const struct findings *found = &run->recogniser->found;
+	u32 what = found->what & run->request->recognise & ~FOUND_STAMP;
+	struct pd_config *config = &run->config;
+
+	run->found = *found;
+	run->found.what = what;
+	if (what & FOUND_NAT)
+		config->match = PD_MATCH_NAT;
+	config->decap |= !!(what & FOUND_TUNNEL);
+	config->ignore_seq |= !!(what & FOUND_SEQ);
+	config->ignore_ipid |= !!(what & FOUND_IPID);
+	if (what & FOUND_TUNNEL) {
+		run->rules.num_aliases = found->num_aliases;
+		memcpy(run->rules.aliases, found->aliases,
+		       sizeof(found->aliases));
+	}
+	if (what & FOUND_MIRROR) {
+		mirror_init(&run->mirror, MIRROR_PACKETS);
+		run->mirror.identical = found->identical ? U8_MAX : 0;
+		run->mirror.slow = ~found->identical;
+	} else {
+		run->found.mirrors = 0;
+	}
+	run->captures->altered =
+		found->what & FOUND_STAMP ||
+		(found->what & FOUND_IPID && !config->ignore_ipid);
+}
+
+static void settle_rules(struct run *run, bool first)
 {
 	struct captures *captures = run->captures;
 
-	pd_config_rules(&run->config, &run->rules);
 	pd_hash_key_from_seed(&run->rules.key, HASH_SEED);
+	if (first && run->request->recognise && captures->sources > 1)
+		look_at_starts(run);
+	adopt_findings(run);
+	pd_config_rules(&run->config, &run->rules);
 	run->rules.filter = run->request->filter;
 	survey_captures(captures, &run->rules, &run->survey);
 	run->rules.depth = run->survey.depth;
 	if (run->survey.untimed)
 		run->config.max_delay = PD_DELAY_NONE;
 
+	run->set_rules = run->rules;
+	run->set_rules.covers.loosely |= !!(run->found.what & FOUND_NAT);
 	__atomic_store_n(&captures->rules, &run->rules, __ATOMIC_RELEASE);
 }
 
@@ -96,18 +148,38 @@ static void create_sketches(struct run *run)
 			xcalloc(1, pd_sketch_size(&params)), &params);
 }
 
+static bool covers(void *ctx, u32 source, u64 from, u64 to)
+{
+	return coverage_covers(&((struct run *)ctx)->coverage, source, from,
+			       to);
+}
+
+/* Under NAT a source shows a conversation by another name. */
+static void show_everywhere(void *ctx, const struct pd_record *rec)
+{
+	struct run *run = ctx;
+
+	conversations_add(&run->conversations, rec->flow_hash, U8_MAX, 0);
+}
+
 static void create_stages(struct run *run)
 {
 	struct pd_set_params params = {
 		.config = &run->config,
-		.rules = &run->rules,
+		.rules = &run->set_rules,
 		.sources = run->captures->sources,
 		.grow = true,
 		.history_depth = run->request->deep ? HISTORY_DEPTH : 1,
-		.covers = coverage_covers,
-		.ctx = &run->coverage,
+		.no_fates = run->found.what & FOUND_NAT,
+		.usual_delay = run->found.delay,
+		.covers = covers,
+		.matched = run->found.what & FOUND_NAT ? show_everywhere : NULL,
+		.ctx = run,
 	};
 
+	if (run->request->recognise & FOUND_NAT && params.sources > 1)
+		conversations_init(&run->conversations, &run->rules.key);
+	run->deferred.conversations = &run->conversations;
 	run->set = xcheck(pd_set_create(&params));
 	run->matcher = xcheck(pd_matcher_create(run->set));
 	run->tally = pd_matcher_tally(run->matcher);
@@ -180,6 +252,9 @@ static int fill_report(struct run *run, struct report *report)
 {
 	int ret;
 
+	/* What was not recognised in time is no evidence of another way. */
+	run->deferred.bypassed &= !run->belated;
+	report->recognised = run->found.what | pd_set_recognised(run->set);
 	report->config = run->config;
 	report->config.max_delay -= run->widened;
 	report->listed = run->request->list;
@@ -207,24 +282,41 @@ static int fill_report(struct run *run, struct report *report)
 	if (run->survey.untimed)
 		history_forget_delays(report->history);
 	report_add_loss_log(report, final_loss_log(run), run->sketches);
-	notes_add(run, report);
+	notes_add(run, final_loss_log(run), report);
 	return 0;
 }
 
-static int compare(struct run *run)
+/* The sources in which the probe found next to nothing of A's. */
+static u8 unshared(const struct run *run)
 {
-	settle_rules(run);
+	u8 sources = 0;
+
+	for (u32 source = 1; source < run->captures->sources; source++)
+		sources |= run->probed[source].unshared << source;
+	return sources;
+}
+
+static int compare(struct run *run, bool first)
+{
+	settle_rules(run, first);
 	settle_clocks(run);
+	run->again =
+		recognise_further(run->recogniser, &run->rules, unshared(run));
 	if (READ_ONCE(run->captures->abort))
 		return captures_finish(run->captures);
+	if (run->again)
+		return 0;
 	if (run->request->write) {
-		run->deferred.writer = writer_open(run->request->write);
+		run->deferred.writer = run->deferred.writer ?:
+					       writer_open(run->request->write);
 		if (!run->deferred.writer)
 			return -1;
 		frame_cache_init(&run->deferred.cache);
 	}
 	create_stages(run);
-	return feed_all(run);
+	if (feed_all(run))
+		return -1;
+	return run->again || !run->request->recognise ? 0 : disjoint_check(run);
 }
 
 static void run_destroy(struct run *run)
@@ -237,6 +329,8 @@ static void run_destroy(struct run *run)
 	writer_close(run->deferred.writer);
 	deferred_uninit(&run->deferred);
 	filters_uninit(&run->filters);
+	conversations_uninit(&run->conversations);
+	mirror_uninit(&run->mirror);
 	free(run->coverage.gaps.gaps);
 	free(run->window.ring);
 	pd_matcher_destroy(run->matcher);
@@ -244,23 +338,55 @@ static void run_destroy(struct run *run)
 	free(run);
 }
 
+static struct run *run_create(const struct diff_request *request,
+			      struct recogniser *recogniser)
+{
+	struct run *run = xcalloc(1, sizeof(*run));
+
+	run->request = request;
+	run->captures = request->captures;
+	run->recogniser = recogniser;
+	run->config = *request->config;
+	run->config.snaplen = 0; /* the frame cache keeps whole frames */
+	return run;
+}
+
+/* Nothing has been reported yet, and --write's file has only its header. */
+static struct run *run_restart(struct run *old)
+{
+	struct run *run = run_create(old->request, old->recogniser);
+	struct captures *captures = run->captures;
+
+	for (u32 i = 0; i < captures->count; i++)
+		captures->list[i]->ops->stop(captures->list[i]);
+	captures->rules = NULL;
+	swap(run->deferred.writer, old->deferred.writer);
+	feed_release(old, true);
+	merge_uninit(&old->merge);
+	run_destroy(old);
+	for (u32 i = 0; i < captures->count; i++)
+		captures->list[i]->ops->rewind(captures->list[i]);
+	return run;
+}
+
 int diff_run(const struct diff_request *request, struct report **report,
 	     struct diff_streams *streams)
 {
-	struct run *run = xcalloc(1, sizeof(*run));
+	struct recogniser recogniser = { request->captures,
+					 request->recognise };
+	struct run *run = run_create(request, &recogniser);
 	int ret;
 
 #ifdef M_ARENA_MAX
 	/* Threads share one memory budget, so they must share what is freed. */
 	mallopt(M_ARENA_MAX, 1);
 #endif
-	run->request = request;
-	run->captures = request->captures;
-	run->config = *request->config;
-	run->config.snaplen = 0; /* the frame cache keeps whole frames */
-
 	*report = NULL;
-	ret = compare(run);
+	ret = compare(run, true);
+	while (!ret && run->again) {
+		run = run_restart(run);
+		ret = compare(run, false);
+	}
 	if (!ret) {
 		*report = report_create(run->captures->sources);
 		ret = fill_report(run, *report);

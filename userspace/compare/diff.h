@@ -6,6 +6,7 @@
 #include "capture/capture.h"
 #include "core/host.h"
 #include "core/match/expire.h"
+#include "findings.h"
 
 struct report;
 
@@ -16,6 +17,12 @@ struct diff_request {
 	const struct pd_config *config;
 	bool max_delay_given; /* so clock offsets are not estimated */
 	const struct sock_filter *filter; /* as in struct pd_rules */
+
+	/*
+	 * A mask of enum finding: what may be found in the packets' bytes, and
+	 * added to @config. FOUND_NAT stands for --match auto as a whole.
+	 */
+	u32 recognise;
 
 	bool whole;
 	u8 offsets_given; /* mask of sources */

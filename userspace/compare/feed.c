@@ -17,6 +17,10 @@
 #define CROWDED (1U << 17)
 #define CROWDED_DISORDER (100 * NSEC_PER_MSEC)
 
+/* Where a source keeps this much, every wire packet has a sum. */
+#define WHOLE_PACKETS 9216
+#define TCP_STAMP_OPTION 10
+
 #define PROGRESS_QUIET_MS 500
 #define PROGRESS_PERIOD_MS 200
 #define BAR "##############################"
@@ -76,6 +80,20 @@ static void flush(struct run *run)
 	feed_release(run, false);
 }
 
+/* Give @rec its verdict without the matcher. */
+static void settle(struct run *run, const struct pd_record *rec,
+		   enum pd_counter verdict)
+{
+	struct pd_timeline *timeline = &pd_set_history(run->set)->timeline;
+	u64 *count = run->tally->count[rec->source];
+
+	count[verdict]++;
+	count[PD_CNT_BYTES] += rec->len;
+	pd_timeline_count(timeline, rec->time, rec->source, verdict, 1);
+	pd_timeline_count(timeline, rec->time, rec->source, PD_STEP_BYTES,
+			  rec->len);
+}
+
 /*
  * @rec is older than the watermark, so its partner may have been called lost
  * already. A gap in the coverage takes that loss back at the end.
@@ -93,15 +111,79 @@ static noinline void set_aside_late(struct run *run,
 	    !(rec->flags & (PD_REC_FRAGMENT | PD_REC_OPAQUE)))
 		gap.flow_hash = rec->flow_hash;
 	run->late[rec->source]++;
-	count[PD_CNT_UNVERIFIED]++;
+	settle(run, rec, PD_CNT_UNVERIFIED);
 	count[PD_CNT_BLIND_WEIGHT]++;
-	count[PD_CNT_BYTES] += rec->len;
-	pd_timeline_count(&pd_set_history(run->set)->timeline, rec->time,
-			  rec->source, PD_CNT_UNVERIFIED, 1);
 	gaps_add(&run->coverage.gaps, &gap);
 }
 
-static __always_inline void submit(struct run *run, const struct item *item,
+static bool is_mirrored(struct run *run, const struct item *item,
+			const struct pd_record *rec)
+{
+	bool mirror = run->found.mirrors & BIT(rec->source);
+	struct pd_record trace = *rec;
+	enum mirror_copy kind;
+	u32 tag = 0;
+
+	if (!mirror && !run->found.identical)
+		return false;
+	kind = mirror_see(&run->mirror, item, rec, &tag);
+	if (mirror && kind != MIRROR_IDENTICAL)
+		return kind != MIRROR_FIRST;
+	if (run->found.identical & BIT(rec->source))
+		return true;
+
+	/* It was sent twice, and a mirror's second will be taken for a copy. */
+	pd_for_each_source(s, kind == MIRROR_IDENTICAL ? run->found.identical :
+							 0) {
+		trace.source = s;
+		pd_set_lose(run->set, &trace);
+	}
+	return false;
+}
+
+/*
+ * What the path rewrites is no part of the fingerprint, so other fields must
+ * tell packets apart: a segment's payload, and where nothing else does, the flow.
+ * Copies in different flows then need the evidence of translation.c.
+ */
+static void break_ties(const struct run *run, const struct item *item,
+		       struct pd_record *rec)
+{
+	const struct pd_covers *covers = &run->rules.covers;
+	bool unique = rec->ipid && covers->ipid;
+
+	if (rec->flags & PD_REC_FRAGMENT)
+		return;
+	if (rec->seq || rec->ack) {
+		bool summed = rec->flags & PD_REC_SUM && item->payload &&
+			      run->rules.depth >= WHOLE_PACKETS;
+
+		if (summed && !covers->seq)
+			pd_record_add_tie(rec, rec->sum);
+		unique |= covers->seq || summed ||
+			  rec->variant >> PD_OPTIONS_SHIFT >= TCP_STAMP_OPTION;
+	}
+	if (run->found.what & FOUND_NAT && (!unique || run->found.repeats))
+		pd_record_add_tie(rec, rec->flow_hash);
+}
+
+/* Returns false if @rec is only a copy. */
+static noinline bool apply_findings(struct run *run, const struct item *item,
+				    struct pd_record *rec)
+{
+	u64 *count = run->tally->count[rec->source];
+
+	if (run->found.mirrors && is_mirrored(run, item, rec)) {
+		settle(run, rec, PD_CNT_IGNORED);
+		count[PD_CNT_DEDUPED]++;
+		return false;
+	}
+	break_ties(run, item, rec);
+	return true;
+}
+
+/* Returns false if @rec is not kept in the batch. */
+static __always_inline bool submit(struct run *run, const struct item *item,
 				   struct pd_record *rec)
 {
 	u64 *count = run->tally->count[rec->source];
@@ -111,10 +193,20 @@ static __always_inline void submit(struct run *run, const struct item *item,
 		count[PD_CNT_MALFORMED] += !!(item->flags & ITEM_MALFORMED);
 		count[PD_CNT_TUNNELLED] += !!(item->flags & ITEM_TUNNEL);
 	}
-	if (unlikely(rec->time < run->watermark))
+	if (likely(run->conversations.slots) &&
+	    unlikely(!conversations_know(&run->conversations, rec->flow_hash,
+					 rec->source)))
+		conversations_add(&run->conversations, rec->flow_hash,
+				  BIT(rec->source),
+				  !(item->flags & ITEM_REFUSAL) << rec->source);
+	if (unlikely(run->found.what) && !apply_findings(run, item, rec))
+		return false;
+	if (unlikely(rec->time < run->watermark)) {
 		set_aside_late(run, rec);
-	else
-		run->batch[run->batched++] = rec;
+		return false;
+	}
+	run->batch[run->batched++] = rec;
+	return true;
 }
 
 static noinline void submit_segments(struct run *run, const struct entry *entry)
@@ -146,8 +238,7 @@ static noinline void submit_segments(struct run *run, const struct entry *entry)
 		if (unlikely(run->filters.sources))
 			filters_classify(&run->filters, item, entry->size, i,
 					 rec);
-		submit(run, item, rec);
-		run->segments -= rec->time < run->watermark;
+		run->segments -= !submit(run, item, rec);
 	}
 }
 
@@ -159,12 +250,53 @@ static void flush_and_tidy(struct run *run)
 		frame_cache_sweep(&run->deferred.cache, run->set);
 }
 
+static void end_excerpts(struct run *run)
+{
+	const struct captures *captures = run->captures;
+
+	if (!recognise_end(run->recogniser, run->window.head))
+		return;
+	run->again = captures_are_recorded(captures) &&
+		     !(captures->stop && READ_ONCE(*captures->stop));
+	run->belated = !run->again;
+	run->failed |= run->again;
+}
+
+static bool all_cover(const struct run *run, u64 time)
+{
+	u64 first, last;
+
+	for (u32 source = 0; source < run->captures->sources; source++)
+		if (!coverage_span(&run->coverage, source, &first, &last) ||
+		    time < first || time > last)
+			return false;
+	return true;
+}
+
+/* @item has no twin, or is wanted for an excerpt. */
+static noinline void look_again(struct run *run, const struct item *item)
+{
+	struct recogniser *recogniser = run->recogniser;
+
+	if (!recogniser->excerpts) {
+		if (!(recogniser->wanted & FOUND_NAT) || run->again ||
+		    !recognise_is_due(recogniser, run->window.head) ||
+		    !all_cover(run, item->rec.time))
+			return;
+		recognise_begin(recogniser, &run->rules);
+	}
+	if (!recognise_add(recogniser, item))
+		end_excerpts(run);
+}
+
 static __always_inline void pop(struct run *run)
 {
 	struct window *window = &run->window;
 	struct entry *entry = window_at(window, window->head);
 	struct item *item = entry->item;
 
+	if (unlikely(entry->twins != window->all || run->recogniser->excerpts))
+		look_again(run, item);
 	gso_infer(&run->gso, entry);
 	if (unlikely(run->deferred.writer))
 		frame_cache_add(&run->deferred.cache, item);
@@ -280,14 +412,18 @@ int feed_all(struct run *run)
 		while (window_ready(window))
 			pop(run);
 	}
+	while (!run->failed && window_count(window))
+		pop(run);
+	end_excerpts(run);
 	if (run->progress_drawn)
 		fprintf(stderr, "\r%-*s\r", LINE_WIDTH, "");
+	if (run->again && !fail_message() && !READ_ONCE(run->captures->abort))
+		return 0;
+	run->again = false;
 	if (check_directions(run) || captures_finish(run->captures) ||
 	    run->failed)
 		return -1;
 
-	while (window_count(window))
-		pop(run);
 	flush(run);
 	expire(run, PD_TIME_END);
 	return run->failed ? -1 : 0;

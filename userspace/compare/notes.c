@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdlib.h>
 
+#include "disjoint.h"
 #include "notes.h"
 #include "report/format.h"
+#include "report/page.h"
 #include "report/report.h"
 
 #define LONG_STALL_MS 2000
@@ -62,16 +64,6 @@ static void note_depth(const struct run *run, struct report *report)
 			run->survey.snaplen);
 }
 
-static bool spans_meet(const struct run *run, u32 source)
-{
-	u64 first[2], last[2];
-
-	return !coverage_span(&run->coverage, 0, &first[0], &last[0]) ||
-	       !coverage_span(&run->coverage, source, &first[1], &last[1]) ||
-	       (first[0] <= last[1] + run->config.max_delay &&
-		first[1] <= last[0] + run->config.max_delay);
-}
-
 static void note_clock(const struct run *run, struct report *report, u32 source)
 {
 	const struct probe_clock *probed = &run->probed[source];
@@ -91,7 +83,9 @@ static void note_clock(const struct run *run, struct report *report, u32 source)
 			"Packets common to A and %c lie %s apart, so raise --max-delay or, if the clocks differ, give --offset %c=%.6fs.",
 			label, format_duration(llabs(probed->offset)).s, label,
 			probed->offset / 1e9);
-	else if (!spans_meet(run, source))
+	else if (!report->num_hints &&
+		 !coverage_overlap(&run->coverage, 0, source,
+				   run->config.max_delay))
 		report_hint(
 			report,
 			"A and %c do not overlap in time. If their clocks differ, give --offset %c=D or --max-delay none.",
@@ -244,8 +238,76 @@ static void note_sizes(const struct gso *gso, struct report *report)
 			"Some packets too long for any link were counted as one each, since nothing showed how they were split.");
 }
 
-void notes_add(const struct run *run, struct report *report)
+/* Packets in common were found, but too far apart to match. */
+static bool has_clock_hint(const struct run *run)
 {
+	for (u32 source = 1; source < run->captures->sources; source++)
+		if (run->probed[source].unrelated ||
+		    (run->probed[source].apart &&
+		     !run->sync.clocks[source].corrected))
+			return true;
+	return false;
+}
+
+/* Pipes cannot be read again by the rules that were found too late. */
+static void note_belated(const struct run *run, struct report *report)
+{
+	static const char *const flags[] = { "--match nat", "--decap",
+					     "--dedup 1ms", "--ignore seq",
+					     "--ignore ipid" };
+	char *list = NULL;
+
+	for (size_t i = 0; i < ARRAY_SIZE(flags); i++)
+		if (run->recogniser->found.what & run->recogniser->wanted &
+		    ~run->found.what & BIT(i))
+			list_add(&list, " ", "%s", flags[i]);
+	if (run->belated)
+		report_hint(
+			report,
+			"The path alters later packets in a way that the first did not show, so some of this is not loss. Compare files rather than pipes%s%s.",
+			list ? ", or give " : "", list ?: "");
+	free(list);
+}
+
+static void note_conversations(const struct run *run,
+			       const struct pd_loss_log *losses,
+			       struct report *report)
+{
+	u8 all = BIT(report->sources) - 1;
+	u64 packets = 0, flows = 0;
+
+	for (u32 i = 0; i < losses->num_flows; i++) {
+		const struct pd_loss_flow *flow = &losses->flows[i];
+
+		if (flow->unmatched == flow->elsewhere || !flow->last ||
+		    !(conversations_unshown(&run->conversations, &flow->flow) &
+		      all))
+			continue;
+		packets += flow->last;
+		flows++;
+	}
+	if (flows && report->tally->count[0][PD_CNT_MATCHED])
+		report_note(
+			report,
+			"%llu of the lost packets, in %llu flow%s, were never answered, and their flows are wholly absent: blocked, or sent another way.",
+			packets, flows, plural(flows));
+	if (run->conversations.full)
+		report_note(
+			report,
+			"There were too many flows to tell which took another way, so all that are missing count as lost.");
+}
+
+void notes_add(const struct run *run, const struct pd_loss_log *losses,
+	       struct report *report)
+{
+	const struct diff_request *request = run->request;
+
+	/* A filter or a sample may well select only packets that were lost. */
+	if (request->recognise & FOUND_NAT && !request->filter &&
+	    run->config.sample == 1 && !has_clock_hint(run))
+		disjoint_explain(run, losses, report);
+	note_belated(run, report);
+	note_conversations(run, losses, report);
 	if (run->survey.untimed)
 		report_note(
 			report,

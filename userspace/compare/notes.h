@@ -5,6 +5,7 @@
 
 #include "run.h"
 
-void notes_add(const struct run *run, struct report *report);
+void notes_add(const struct run *run, const struct pd_loss_log *losses,
+	       struct report *report);
 
 #endif

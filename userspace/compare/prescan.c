@@ -95,7 +95,7 @@ static bool is_forgotten(const struct prescan *prescan,
 static noinline void sample(struct prescan *prescan,
 			    const struct pd_record *rec, u64 bias)
 {
-	u64 fp_base = rec->fp >> PD_FP_BASE_SHIFT;
+	u64 fp_base = captures_key(prescan->capture->set, rec);
 	struct sample *slot = slot_of(prescan, fp_base);
 
 	if (slot->frame && slot->fp_base == fp_base &&
@@ -121,6 +121,7 @@ static noinline void sample(struct prescan *prescan,
 /* Sample the packets after frame @from. Returns the bias after the chunk. */
 static u64 scan(struct prescan *prescan, struct held *held, u64 from)
 {
+	const struct captures *set = prescan->capture->set;
 	const struct item *item = held->chunk->items;
 	u64 all = max(prescan->dense, prescan->wary);
 	u64 time = held->before, bias = held->bias;
@@ -135,8 +136,7 @@ static u64 scan(struct prescan *prescan, struct held *held, u64 from)
 			bias += gap - clamp_t(s64, gap, 0, LONGEST_GAP);
 			held->jump = rec->cookie;
 		}
-		if (likely(sparse &&
-			   (rec->fp >> PD_FP_BASE_SHIFT) % SAMPLE_ONE_IN))
+		if (likely(sparse && captures_key(set, rec) % SAMPLE_ONE_IN))
 			continue;
 		if (rec->cookie > from && !item->retimed)
 			sample(prescan, rec, bias);

@@ -35,11 +35,9 @@ struct sighting {
 };
 
 struct scan {
-	struct capture *capture;
-	struct chunk *peeked;
+	struct lookahead ahead;
 	u64 packets;
 	u64 time;
-	bool consumed; /* so it must be rewound */
 	bool done;
 };
 
@@ -87,8 +85,8 @@ static void sight(struct search *search, const struct item *item)
 	const struct pd_record *rec = &item->rec;
 	u32 source = rec->source;
 	bool head = search->packets[source]++ < HEAD_PACKETS;
-	struct sighting *sighting =
-		find_sighting(search, rec->fp >> PD_FP_BASE_SHIFT, head);
+	struct sighting *sighting = find_sighting(
+		search, captures_key(search->captures, rec), head);
 	bool first;
 
 	if (!sighting)
@@ -114,21 +112,10 @@ static void sight(struct search *search, const struct item *item)
 				      first);
 }
 
-/* Peek at the next chunk. If @deep, make room by discarding; rewind later. */
 static void scan_step(struct search *search, struct scan *scan)
 {
-	struct capture *capture = scan->capture;
-	struct chunk *chunk = capture->ops->peek(capture, scan->peeked);
+	struct chunk *chunk = lookahead_next(&scan->ahead);
 
-	if (!chunk && search->deep && capture->recorded && scan->peeked) {
-		scan->consumed = true;
-		do {
-			chunk = capture->ops->take(capture);
-			capture->ops->recycle(capture, chunk);
-		} while (chunk != scan->peeked);
-		chunk = capture->ops->peek(capture, NULL);
-	}
-	scan->peeked = chunk;
 	scan->done = !chunk;
 	if (!chunk)
 		return;
@@ -176,15 +163,16 @@ static bool scan_wanted(const struct search *search, const struct scan *scan,
 			u8 wanted)
 {
 	pd_for_each_source(source, scan->done ? 0 : wanted) {
-		if (!(scan->capture->sources & (BIT(0) | BIT(source))))
+		if (!(scan->ahead.capture->sources & (BIT(0) | BIT(source))))
 			continue;
 		if (search->common[source] < ENOUGH_COMMON)
 			return true;
-		if (is_apart(search, source) && scan->capture->recorded &&
+		if (is_apart(search, source) && scan->ahead.capture->recorded &&
 		    scan->packets < DOUBT_PACKETS &&
 		    scan->time <= search->head_end + search->max_delay)
 			return true;
-		if (scan->capture->recorded && scan->packets < DOUBT_PACKETS &&
+		if (scan->ahead.capture->recorded &&
+		    scan->packets < DOUBT_PACKETS &&
 		    search->lacking & BIT(source))
 			return true;
 	}
@@ -312,6 +300,7 @@ static void judge(const struct search *search, u32 source,
 			.near = s->near & BIT(source),
 		};
 	}
+	clock->unshared = search->common[source] < ENOUGH_COMMON;
 	sort_by_frame(copies, count, 0);
 	if (search->deep)
 		count = skew_find(copies, count, search->max_delay / 2, sides);
@@ -335,7 +324,8 @@ void probe_clocks(struct captures *captures, u8 wanted, bool deep,
 	struct scan *scan;
 
 	for (u32 i = 0; i < captures->count; i++)
-		search.scans[i].capture = captures->list[i];
+		search.scans[i].ahead =
+			(struct lookahead){ captures->list[i], deep };
 	do {
 		for (u32 steps = 0; steps < STEPS_PER_LOOK &&
 				    (scan = next_scan(&search, wanted));
@@ -348,9 +338,8 @@ void probe_clocks(struct captures *captures, u8 wanted, bool deep,
 
 	pd_for_each_source(source, wanted)
 		judge(&search, source, clocks);
-	for (u32 i = 0; i < captures->count && !READ_ONCE(captures->abort); i++)
-		if (search.scans[i].consumed)
-			captures->list[i]->ops->rewind(captures->list[i]);
+	for (u32 i = 0; i < captures->count; i++)
+		lookahead_end(&search.scans[i].ahead);
 	free(search.sightings);
 	pd_table_destroy(search.table);
 }

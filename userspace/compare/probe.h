@@ -10,6 +10,7 @@
 struct probe_clock {
 	s64 offset;
 	s64 spread; /* of their delays, to either side of @offset */
+	bool unshared; /* there were too few to be sure */
 	bool apart; /* most lie further apart than the delay allows */
 	bool paced_apart; /* they took quite different times to pass */
 	bool unrelated; /* and no one offset brings them together */

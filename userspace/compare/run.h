@@ -13,6 +13,7 @@
 #include "deferred_losses.h"
 #include "diff.h"
 #include "probe.h"
+#include "recognise.h"
 #include "survey.h"
 
 #define RUN_BATCH 512
@@ -29,7 +30,12 @@ struct run {
 	const struct diff_request *request;
 	struct pd_config config;
 	struct pd_rules rules;
+	struct pd_rules set_rules; /* under NAT, flows break ties only there */
 	struct captures *captures;
+	struct recogniser *recogniser; /* outlasts a repeated run */
+	struct findings found; /* what this run goes by */
+	struct mirror mirror;
+	struct conversations conversations;
 	struct survey survey;
 	struct probe_clock probed[PD_MAX_SOURCES];
 	struct timesync sync;
@@ -53,6 +59,8 @@ struct run {
 	u64 late[PD_MAX_SOURCES]; /* packets from before it */
 	u64 progress_due; /* by ticks_ms() */
 	bool progress_drawn, failed;
+	bool again; /* more was found, so the run ends to be repeated */
+	bool belated; /* the same, but the captures cannot be read again */
 
 	u32 batched, segments;
 	struct pd_record *batch[RUN_BATCH];

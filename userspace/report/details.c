@@ -150,11 +150,10 @@ void section_translations(struct page *page, const struct summary *summary)
 
 void section_recognised(struct page *page, const struct summary *summary)
 {
-	const struct pd_status *status = summary->report->status;
 	char *list = NULL;
 
-	for (u32 i = 0; status && recognised_names[i]; i++)
-		if (status->recognised & BIT(i))
+	for (u32 i = 0; recognised_names[i]; i++)
+		if (report_recognised(summary->report) & BIT(i))
 			list_add(&list, ", ", "%s", recognised_names[i]);
 	put_list(page, "recognised", list);
 }

@@ -191,10 +191,10 @@ static void put_detours(json_t *array, const struct report *report)
 	}
 }
 
-static void put_recognised(json_t *array, const struct pd_status *status)
+static void put_recognised(json_t *array, u32 recognised)
 {
-	for (u32 i = 0; status && recognised_names[i]; i++)
-		if (status->recognised & BIT(i))
+	for (u32 i = 0; recognised_names[i]; i++)
+		if (recognised & BIT(i))
 			json_push(array, json_text(recognised_names[i]));
 }
 
@@ -352,7 +352,8 @@ void json_report(FILE *out, const struct report *report)
 	put_causes(document, report);
 	put_host(document, report);
 	put_detours(json_put_array(document, "detours"), report);
-	put_recognised(json_put_array(document, "recognised"), report->status);
+	put_recognised(json_put_array(document, "recognised"),
+		       report_recognised(report));
 	put_rewrites(document, report->tally);
 	timeline_json(json_put_array(document, "timeline"), report);
 	array = json_put_array(document, "notes");

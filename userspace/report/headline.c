@@ -64,6 +64,8 @@ static void verdict_elsewhere(struct page *page, const struct summary *summary)
 	if (rest)
 		list_add(&list, ", ", "%llu" NBSP "%s", rest,
 			 list ? "others" :
+			 !report->status ?
+				"in conversations that took another way" :
 			 report_is_narrowed(report) ?
 				"went another way" :
 				"began or ended at a host on the way");
@@ -109,6 +111,10 @@ void section_verdict(struct page *page, const struct summary *summary)
 	u64 changed =
 		summary->report->tally->rewrites[PD_REWRITE_PAYLOAD].count;
 
+	if (summary->report->disjoint) {
+		page_line(page, "No packet is in both captures");
+		return;
+	}
 	if (report_is_unknown(summary->report))
 		page_line(page, "Unknown: the span was not observed");
 	else if (summary->lost && summary->sampled)

@@ -134,6 +134,7 @@ struct report {
 	struct report_source source[PD_MAX_SOURCES];
 	struct pd_tally *tally; /* made by report_create(), zeroed */
 	struct pd_status *status; /* live only, else NULL; from xcalloc() */
+	u32 recognised; /* without @status: a mask, by recognised_names */
 
 	/* Grown by APPEND() and the functions below, in any order. */
 	struct report_flow *flows;
@@ -168,6 +169,7 @@ struct report {
 	struct pd_span span;
 	double observed; /* the share of the span asked for that is known */
 
+	bool disjoint; /* two captures share no packets; a hint says why */
 	bool listed; /* @packets was asked for */
 	u64 unlisted; /* unmatched packets that had left the log by then */
 
@@ -227,6 +229,11 @@ static inline size_t report_rows(const struct report *report, size_t count)
 
 /* Widen @when, which is 0 while it is empty, to take in @other. */
 void report_widen(struct pd_period *when, const struct pd_period *other);
+
+static inline u32 report_recognised(const struct report *report)
+{
+	return report->status ? report->status->recognised : report->recognised;
+}
 
 static inline char report_label(u32 source)
 {

@@ -9,7 +9,8 @@
 #define REWRITE(NAME, id, value) { .name = #id, .kind = (value) },
 const struct field rewrite_fields[PD_NUM_REWRITES] = { PD_REWRITES(REWRITE) };
 
-const char *const recognised_names[] = { "nat", "tunnel", NULL };
+const char *const recognised_names[] = { "nat", "tunnel", "mirror",
+					 "seq", "ipid",	  NULL };
 
 u32 summary_sources(const struct report *report, enum pd_counter counter)
 {

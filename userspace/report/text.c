@@ -105,6 +105,12 @@ static void cut_short(struct page *page, size_t room)
 	free(line);
 }
 
+static bool speaks_of_loss(size_t section)
+{
+	return sections[section].draw == section_causes ||
+	       sections[section].draw == section_pairs;
+}
+
 void text_layout(struct page *page, const struct report *report, size_t rows)
 {
 	struct page parts[ARRAY_SIZE(sections)] = {};
@@ -114,7 +120,8 @@ void text_layout(struct page *page, const struct report *report, size_t rows)
 		for (size_t i = 0; i < ARRAY_SIZE(sections); i++) {
 			struct page *part = &parts[i];
 
-			if (sections[i].most[round] <= part->len)
+			if (sections[i].most[round] <= part->len ||
+			    (report->disjoint && speaks_of_loss(i)))
 				continue;
 			rows += part->len;
 			part->room = min(rows, sections[i].most[round]);

@@ -51,6 +51,8 @@ class Report:
         self.missing = {key: p["missing"] for key, p in self.pairs.items()}
         self.notes = " ".join(self.json["notes"])
         self.rewrites = self.json["rewrites"]
+        self.lost = {key: p["lost"] for key, p in self.pairs.items()}
+        self.recognised = set(self.json["recognised"])
         self.check()
 
     def counter(self, name):
