@@ -93,4 +93,8 @@ def test_the_count_is_exact():
     assert not faults, "\n".join(faults)
 
 
+def test_a_crowd_that_repeats_at_the_clocks_offset():
+    try_seed(1879)
+
+
 main(globals())

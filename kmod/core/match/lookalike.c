@@ -304,7 +304,8 @@ static void take(struct pd_matcher *m, struct pd_shard *shard,
 	u32 source = partner->rec.source;
 	struct pd_set *set = m->set;
 
-	pd_for_each_source(s, group->present) {
+	/* A guess maps no flows, so a copy that is put off may find no other. */
+	pd_for_each_source(s, guess ? 0 : group->present) {
 		struct pd_entry *rival =
 			find_rival(set, shard, group->copies[s], partner);
 
