@@ -100,19 +100,18 @@ size_t pd_history_item_size(const struct pd_history *history)
 			   PD_MOST_SLOW * sizeof(struct pd_slow_flow));
 }
 
-/* Rows are of the same periods as steps. NULL if there is no such stream. */
+/* Rows are of the same periods as steps. */
 static const struct pd_tiers *tiers_of(struct pd_history *history,
 				       const struct pd_history_item *item)
 {
-	struct pd_stream *stream = pd_history_stream(history, item->stream);
-
 	switch (item->part) {
 	case PD_PART_STEP:
 		return &history->timeline.steps;
 	case PD_PART_SLOWEST:
 		return &history->timeline.slowest;
 	case PD_PART_SUMMARY:
-		return stream ? &stream->summaries[item->by] : NULL;
+		return &pd_history_stream(history, item->stream)
+				->summaries[item->by];
 	default:
 		return &history->losses.steps;
 	}
@@ -169,7 +168,6 @@ bool pd_history_seek(struct pd_history *history,
 
 	for (; reader->table < TABLES; reader->table++) {
 		u32 part = reader->table / PD_TIERS;
-		const struct pd_tiers *tiers;
 
 		item->tier = reader->table % PD_TIERS;
 		item->part = min_t(u32, part, PD_PART_SUMMARY);
@@ -177,8 +175,10 @@ bool pd_history_seek(struct pd_history *history,
 		item->stream = part < PD_PART_SUMMARY ?
 				       PD_STREAM_LOST :
 				       (part - item->part) / PD_GROUPINGS;
-		tiers = tiers_of(history, item);
-		if (tiers && tiers->tier[item->tier].len &&
+		if (item->stream >= history->params.sources &&
+		    item->stream < PD_STREAM_LOST)
+			continue;
+		if (tiers_of(history, item)->tier[item->tier].len &&
 		    query->parts & BIT(item->part) &&
 		    query->tiers & BIT(item->tier) &&
 		    (item->part != PD_PART_SUMMARY ||

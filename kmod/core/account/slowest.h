@@ -53,13 +53,11 @@ static __always_inline void pd_slow_count(struct pd_slow_table *table,
 {
 	u32 index = pd_slow_set_of(from->flow_hash), hash = from->flow_hash | 1;
 	const struct pd_slow_set *set = &table->sets[index];
-	struct pd_slow_flow *flow;
+	struct pd_slow_flow *flow = NULL;
 
 	if (set->hashes[0] == hash || set->hashes[1] == hash)
 		flow = &table->flows[index][set->hashes[1] == hash];
-	else if (likely(delay < set->bar))
-		return;
-	else
+	else if (unlikely(delay >= set->bar))
 		flow = pd_slow_challenge(table, from, to);
 	if (!flow)
 		return;
