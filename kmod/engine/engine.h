@@ -40,6 +40,7 @@ struct pd_engine {
 	struct pd_set *set;
 	u32 sources;
 	bool counting; /* not in the lead-in or the grace period */
+	bool exports; /* see export.h */
 	struct pd_cpu_queue __percpu *queues[PD_MAX_SOURCES + PD_FATE_QUEUES];
 	struct pd_worker_pool *pool;
 
@@ -62,6 +63,9 @@ struct pd_engine {
 	struct mutex record_lock;
 	u64 recorded[PD_MAX_SOURCES][PD_STEP_COUNTERS];
 	u64 recorded_at;
+
+	/* What a reader of records was last told; under the first worker's lock. */
+	u64 exported, overflowed;
 };
 
 /*

@@ -116,6 +116,17 @@ static bool drain_fates(struct pd_worker *worker, struct pd_ring *ring,
 	return count == PD_BATCH;
 }
 
+/* Another monitor's kprobes make fate events here too, which nobody reads. */
+static void discard_fates(struct pd_worker *worker)
+{
+	for (u32 i = 0; i < worker->num_fates; i++) {
+		struct pd_ring *ring =
+			&worker->queues[worker->num_queues + i]->ring;
+
+		pd_ring_consume(ring, pd_ring_head(ring) - ring->tail);
+	}
+}
+
 bool pd_worker_run(struct pd_worker *worker, bool *busy)
 {
 	u64 now = ktime_get_ns();
@@ -123,6 +134,13 @@ bool pd_worker_run(struct pd_worker *worker, bool *busy)
 	bool more;
 	u32 count;
 
+	/* Its reader drains the rings, and needs the watermark to keep moving. */
+	if (worker->engine->exports) {
+		discard_fates(worker);
+		*busy = true;
+		WRITE_ONCE(worker->caught_up, now);
+		return false;
+	}
 	estimate_rates(worker, now);
 	count = drain_packets(worker, &horizon);
 	*busy = count;

@@ -9,6 +9,7 @@
 
 #include "compat/kernel.h"
 #include "core/packet/filter.h"
+#include "engine/export.h"
 #include "engine/status.h"
 #include "engine/worker_pool.h"
 #include "registry.h"
@@ -126,6 +127,8 @@ static struct pd_monitor *monitor_create(struct net *net,
 		return NULL;
 	engine = &mon->engine;
 	pd_engine_init(engine, &request->config, request->sources);
+	if (request->key)
+		pd_export_init(engine, request->key);
 	if (request->filter) {
 		engine->rules.filter = kmemdup(
 			request->filter,

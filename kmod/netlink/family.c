@@ -8,6 +8,7 @@
 #include "loss.h"
 #include "monitor/registry.h"
 #include "query.h"
+#include "record.h"
 #include "report.h"
 #include "start.h"
 
@@ -70,6 +71,7 @@ static const struct pd_dump_ops *const pd_dumps[] = {
 	[PKTDIFF_CMD_PENDING_GET] = &pd_pending_dump_ops,
 	[PKTDIFF_CMD_TOP_GET] = &pd_top_dump_ops,
 	[PKTDIFF_CMD_HISTORY_GET] = &pd_history_dump_ops,
+	[PKTDIFF_CMD_RECORD_GET] = &pd_record_dump_ops,
 };
 
 /* A reference to the monitor that a request names, or an ERR_PTR. */
@@ -286,6 +288,8 @@ static const struct nla_policy pd_start_policy[] = {
 	[PKTDIFF_A_FILTER_TEXT] = { .type = NLA_NUL_STRING,
 				    .len = PKTDIFF_MAX_FILTER_TEXT },
 	[PKTDIFF_A_BASELINE] = { .type = NLA_BINARY, .len = PD_MAX_BASELINE },
+	[PKTDIFF_A_KEY] = NLA_POLICY_EXACT_LEN(sizeof(struct pd_hash_key)),
+	[PKTDIFF_A_RELEASE] = PD_NAME_POLICY,
 };
 
 static const struct nla_policy pd_monitor_policy[] = {
@@ -341,6 +345,7 @@ static const struct genl_ops pd_ops[] = {
 	{ PD_OP(FREQ_GET, pd_freq_policy), .doit = pd_netlink_reply },
 	{ PD_OP(HISTORY_GET, pd_history_policy), PD_DUMP(pd_dump_run) },
 	{ PD_OP(RESET, pd_reset_policy), .doit = pd_netlink_reset },
+	{ PD_OP(RECORD_GET, pd_monitor_policy), PD_DUMP(pd_dump_run) },
 };
 
 static const struct genl_multicast_group pd_groups[] = {

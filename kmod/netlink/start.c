@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/filter.h>
+#include <linux/module.h>
 #include <net/net_namespace.h>
 
 #include "start.h"
@@ -117,6 +118,8 @@ static int pd_start_parse(struct pd_request *request, struct genl_info *info,
 	struct nlattr *text = info->attrs[PKTDIFF_A_FILTER_TEXT];
 	struct nlattr *name = info->attrs[PKTDIFF_A_NAME];
 	struct nlattr *baseline = info->attrs[PKTDIFF_A_BASELINE];
+	struct nlattr *release = info->attrs[PKTDIFF_A_RELEASE];
+	struct nlattr *key = info->attrs[PKTDIFF_A_KEY];
 	struct nlattr *attr;
 	int rem, err = 0;
 
@@ -144,6 +147,13 @@ static int pd_start_parse(struct pd_request *request, struct genl_info *info,
 		request->baseline = nla_data(baseline);
 		request->baseline_len = nla_len(baseline);
 	}
+	if (key && (!release || nla_strcmp(release, THIS_MODULE->version)))
+		return pd_refuse(
+			why, -EPROTO,
+			"the module exports records only to its own release, %s; install the same version of both",
+			THIS_MODULE->version);
+	if (key)
+		request->key = nla_data(key);
 
 	pd_config_defaults(&request->config);
 	nlmsg_for_each_attr(attr, info->nlhdr, GENL_HDRLEN, rem) {

@@ -222,7 +222,7 @@ int pd_taps_attach(struct pd_tap_set *set, const struct pd_request *request,
 		return err;
 	pd_members_init(set, request);
 	/* Until NAT is found, a filter on addresses can leave packets out early. */
-	if (set->one_namespace && !set->passive)
+	if (set->one_namespace && !set->passive && !set->engine->exports)
 		WRITE_ONCE(set->engine->rules.translated, false);
 	WRITE_ONCE(set->rechecked, ktime_get_ns());
 	for (u32 s = 0; s < request->sources; s++) {

@@ -204,6 +204,8 @@ void pd_fate_dropped(const struct pd_netns *netns, const struct pd_drop *drop)
 	struct event ev;
 	u8 ahead = 0;
 
+	if (set->engine->exports)
+		return;
 	if (set->passive && (drop->reason == SKB_DROP_REASON_OTHERHOST ||
 			     drop->reason == SKB_DROP_REASON_UNHANDLED_PROTO))
 		return;

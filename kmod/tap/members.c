@@ -92,6 +92,10 @@ int pd_request_check(const struct pd_request *request, struct pd_refusal *why)
 		return pd_refuse(
 			why, -EINVAL,
 			"--match frame compares frames, and sockets have none; name two interfaces");
+	if (request->machine && request->key)
+		return pd_refuse(
+			why, -EINVAL,
+			"a whole machine cannot be compared with another; name its interfaces");
 	for (u32 s = 0; !request->machine && s < request->sources; s++) {
 		for (u32 i = 0; !err && i < request->source[s].members; i++)
 			err = check_member(request, s, i, why);
@@ -184,6 +188,8 @@ void pd_members_find(const struct pd_netns *netns, struct net_device *dev,
 	*is = (struct pd_membership){};
 	if (dev_net(dev) == netns->net && !machine)
 		left = find_sources(netns, dev, is);
+	if (netns->set->engine->exports)
+		return;
 
 	if (host && dev_net(host) == netns->net) {
 		/* A source's own tap tells more, in whichever namespace. */

@@ -232,9 +232,14 @@ static void unhook(struct pd_netns *netns)
 
 int pd_netns_hooks_attach(struct pd_netns *netns)
 {
-	/* A kernel may have no IPsec, or no kprobes to see it with. */
-	int err = probe(netns, XFRM_OUTPUT) == -ENOMEM ? -ENOMEM : 0;
+	int err;
 
+	/* Only a matcher has any use for fates. */
+	if (netns->set->engine->exports)
+		return 0;
+
+	/* A kernel may have no IPsec, or no kprobes to see it with. */
+	err = probe(netns, XFRM_OUTPUT) == -ENOMEM ? -ENOMEM : 0;
 	if (pd_is_machine(netns->set) && probe(netns, GRO_CELLS) == -ENOMEM)
 		err = -ENOMEM;
 	if (!pd_nfqueue_possible() && !(netns->probed & BIT(DELIVER_IPV4))) {

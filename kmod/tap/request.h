@@ -26,6 +26,7 @@ struct pd_request {
 	const char *filter_text; /* or NULL; copied, like the filter */
 	const void *baseline; /* or NULL; copied too */
 	u32 baseline_len;
+	const void *key; /* a struct pd_hash_key to export under, or NULL */
 	u32 sources;
 	struct pd_source_request source[PD_MAX_SOURCES];
 	bool machine; /* see pd_request_expand() */

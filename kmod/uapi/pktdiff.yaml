@@ -209,6 +209,25 @@ attribute-sets:
         type: nest
         nested-attributes: entry
         doc: One of the summary that the last period had.
+      - name: key
+        type: binary
+        doc: |
+          The monitor matches nothing, and gives its records to record-get, with
+          fingerprints made under this key.
+      - name: release
+        type: string
+        doc: |
+          The release whose records the client reads, which must be the module's.
+          Their layout and the key's are not stable.
+      - name: records
+        type: binary
+        doc: Whole records, each with its packet's bytes if there is a snaplen.
+      - name: watermark
+        type: u64
+        doc: All records before this time have been read. Both are monotonic.
+      - name: blind
+        type: flag
+        doc: A packet may have been missed since the last watermark.
 
   - name: option
     attributes:
@@ -973,7 +992,7 @@ operations:
       do:
         request:
           attributes: [name, owned, options, source, filter, filter-text,
-            baseline]
+            baseline, key, release]
 
     - name: stop
       doc: Settle every verdict. The monitor stays readable.
@@ -1110,6 +1129,18 @@ operations:
       do:
         request:
           attributes: [id, name, baseline]
+
+    - name: record-get
+      doc: |
+        Take the records of a monitor that was started with a key. The last
+        message has the watermark.
+      attribute-set: pktdiff
+      flags: [admin-perm]
+      dump:
+        request:
+          attributes: [id, name]
+        reply:
+          attributes: [records, watermark, blind]
 
 mcast-groups:
   list:

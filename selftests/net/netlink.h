@@ -70,6 +70,7 @@ static inline struct nlmsghdr *begin(struct client *client, int cmd,
 {
 	bool dump =
 		cmd == PKTDIFF_CMD_HISTORY_GET ||
+		cmd == PKTDIFF_CMD_RECORD_GET ||
 		(cmd >= PKTDIFF_CMD_REPORT_GET && cmd <= PKTDIFF_CMD_TOP_GET);
 	struct nlmsghdr *nlh = mnl_nlmsg_put_header(client->request);
 	struct genlmsghdr *genl = mnl_nlmsg_put_extra_header(nlh, GENL_HDRLEN);

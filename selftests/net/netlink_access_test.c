@@ -127,6 +127,7 @@ static void expect_shut_out(struct __test_metadata *_metadata)
 		EXPECT_EQ(-EPERM, command(&other, cmd, "m"));
 	EXPECT_EQ(-EPERM, command(&other, PKTDIFF_CMD_HISTORY_GET, "m"));
 	EXPECT_EQ(-EPERM, command(&other, PKTDIFF_CMD_RESET, "m"));
+	EXPECT_EQ(-EPERM, command(&other, PKTDIFF_CMD_RECORD_GET, "m"));
 	begin(&other, PKTDIFF_CMD_GET, NULL)->nlmsg_flags |= NLM_F_DUMP;
 	EXPECT_EQ(-EPERM, call(&other));
 
