@@ -125,6 +125,7 @@ use_test_environment()
 	PATH=$BUILD/selftests/stress:/usr/bin:$PATH
 	PATH=$BUILD/selftests/net:$BUILD/selftests/newest:$PATH
 	PATH=${PKTDIFF%/*}:$PATH:$PKTDIFF_CACHE/daemons/usr/bin
+	PATH=$PATH:/usr/sbin:$PKTDIFF_CACHE/daemons/usr/sbin
 }
 
 # corpus_of FUZZER: its seed inputs.

@@ -9,7 +9,11 @@ set -euo pipefail
 . "$(dirname "$0")/lib.sh"
 
 # Installing these can start a server, so they are unpacked into the cache.
-DAEMONS='^(prometheus-node-exporter|promtool)$'
+declare -A DAEMONS=(
+	[openssh-server]=usr/sbin/sshd
+	[prometheus-node-exporter]=usr/bin/prometheus-node-exporter
+	[promtool]=usr/bin/promtool
+)
 
 # A line such as "qemu-system-x86 [x86_64]" is for that kind of machine only.
 wanted()
@@ -56,9 +60,9 @@ install_missing()
 	local package install=() daemons=()
 
 	for package in $(LC_ALL=C comm -23 <(echo "$1") <(installed)); do
-		if ! [[ $package =~ $DAEMONS ]]; then
+		if [ -z "${DAEMONS[$package]:-}" ]; then
 			install+=("$package")
-		elif [ ! -e "$PKTDIFF_CACHE/daemons/usr/bin/$package" ]; then
+		elif [ ! -e "$PKTDIFF_CACHE/daemons/${DAEMONS[$package]}" ]; then
 			daemons+=("$package")
 		fi
 	done
@@ -74,6 +78,11 @@ install_missing()
 	apt-cache show promtool 2>/dev/null | grep ^Version: >/dev/null ||
 		daemons=("${daemons[@]/#promtool/prometheus}")
 	unpack "$PKTDIFF_CACHE/daemons" "${daemons[@]}"
+	# Unpacking brings no libraries, and sshd's differ between releases.
+	[[ ${daemons[*]} != *openssh-server* ]] ||
+		install_missing "$(apt-cache depends openssh-server |
+			awk '$1 == "Depends:" && $2 ~ /^lib/ { print $2 }' |
+			LC_ALL=C sort -u)"
 }
 
 # is_here SIGN: see scripts/elsewhere for the kinds.
