@@ -11,7 +11,7 @@ set -euo pipefail
 # A folder may use those before it. The module and the CLI share only the first six.
 LAYOUT=(kmod/uapi kmod/core kmod/core/{packet,sketch,account,match}
 	kmod/{compat,engine,tap,monitor,netlink,proc} kmod
-	userspace/{util,report,capture,pcap,compare/gso,compare,host,live,cli})
+	userspace/{util,report,capture,pcap,compare/gso,compare,host,live,remote,cli})
 
 check_includes()
 {

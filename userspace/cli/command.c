@@ -31,10 +31,12 @@ const struct command commands[NUM_COMMANDS] = {
 		.most = PD_MAX_SOURCES,
 		.summary =
 			"Look for loss until Ctrl-C, --duration, or COMMAND ends",
-		.help = HELP_SOURCE HELP_STATUS
+		.help = HELP_SOURCE
+		"ssh://[USER@]HOST[:PORT]/SOURCE is one on another machine.\n" HELP_STATUS
 		"\nExamples:\n"
 		"  pktdiff watch\n"
 		"  pktdiff watch 'veth*' eth0 --duration 30s --write lost.pcapng\n"
+		"  pktdiff watch eth0 ssh://server/eth0 --remote-command 'sudo pktdiff'\n"
 		"  pktdiff watch span0:in span1:in --promisc --dedup 1ms\n"
 		"  pktdiff watch web/eth0 eth0 --filter 'port 53' -- ./load-test\n",
 	},
@@ -168,6 +170,14 @@ const struct command commands[NUM_COMMANDS] = {
 		.help = "Examples:\n"
 			"  pktdiff metrics\n"
 			"  pktdiff metrics --output /var/lib/prometheus/node-exporter/pktdiff.prom\n",
+	},
+	[AGENT_INDEX] = {
+		.name = "agent",
+		.operands = "[OPTIONS]",
+		.summary = "Be the far end of an ssh:// source of watch",
+		.help = "watch starts it, and speaks to it on standard input and output.\n"
+			"\nExamples:\n"
+			"  pktdiff watch eth0 ssh://server/eth0     # runs: ssh server pktdiff agent\n",
 	},
 };
 

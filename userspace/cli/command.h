@@ -19,7 +19,8 @@
 	X(FREQ, run_query)        \
 	X(TIMELINE, run_timeline) \
 	X(RESET, run_reset)       \
-	X(METRICS, run_fleet)
+	X(METRICS, run_fleet)     \
+	X(AGENT, run_agent)
 
 #define COMMAND_INDEX(NAME, run) NAME##_INDEX,
 enum {

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/agent.h"
 #include "cli/fleet.h"
 #include "cli/monitor.h"
 #include "cli/output.h"

@@ -12,12 +12,9 @@
 #include "report/json.h"
 #include "report/text.h"
 
-int monitor_start(struct live *live, const struct options *options,
-		  const char *name, u32 first, bool owned)
+struct live_request monitor_request(const struct options *options, u32 first)
 {
-	const struct live_request request = {
-		.name = name,
-		.owned = owned,
+	return (struct live_request){
 		.sources = options->operands + first,
 		.num_sources = options->num_operands - first,
 		.config = options->config,
@@ -25,8 +22,6 @@ int monitor_start(struct live *live, const struct options *options,
 		.filter_len = options->filter_len,
 		.filter_text = options->filter_text,
 	};
-
-	return live_start(live, &request);
 }
 
 int monitor_read(struct live *live, const char *name, bool list,
@@ -78,8 +73,11 @@ int monitor_show(const struct options *options, struct live *live)
 
 int run_start(const struct options *options, struct live *live)
 {
-	int err = monitor_start(live, options, options->operands[0], 1, false);
+	struct live_request request = monitor_request(options, 1);
+	int err;
 
+	request.name = options->operands[0];
+	err = live_start(live, &request);
 	if (!err && options->json && monitor_show(options, live) < 0)
 		err = -1;
 	return err;

@@ -4,11 +4,11 @@
 #define _PD_CLI_MONITOR_H
 
 #include "cli/evidence.h"
+#include "live/control.h"
 #include "live/monitor.h"
 
-/* Start a monitor on the operands from number @first on. */
-int monitor_start(struct live *live, const struct options *options,
-		  const char *name, u32 first, bool owned);
+/* For a monitor, as yet unnamed, on the operands from number @first on. */
+struct live_request monitor_request(const struct options *options, u32 first);
 
 /* The whole report, with packets if @list. Destroy the report either way. */
 int monitor_read(struct live *live, const char *name, bool list,

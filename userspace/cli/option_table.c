@@ -175,7 +175,7 @@ TAKE(recent)
 
 /* clang-format off */
 const struct option_row option_table[] = {
-	{ "--json", NULL, EVERY & ~CMD_METRICS,
+	{ "--json", NULL, EVERY & ~(CMD_METRICS | CMD_AGENT),
 	  "print JSON", on, AT(json) },
 	{ "--list", NULL, REPORT,
 	  "list every unmatched packet", on, AT(list) },
@@ -240,6 +240,13 @@ const struct option_row option_table[] = {
 	  "treat each capture as complete", on, AT(whole) },
 	{ "--offset", "LABEL=D", FILES,
 	  "that source's clock is D ahead of A's", offset },
+
+	{ "--rsh", "COMMAND", CMD_WATCH,
+	  "reach an ssh:// source's HOST with this", string, AT(rsh) },
+	{ "--remote-command", "TEXT", CMD_WATCH,
+	  "run this there in place of pktdiff", string, AT(remote_command) },
+	{ "--backend", "auto|module|socket", CMD_WATCH | CMD_AGENT,
+	  "auto: packet sockets if there is no module", choice, AT(backend) },
 
 	{ "--egress", "wire|hook", LIVE,
 	  "tap after the qdisc, or before it (wire)", choice, AT(config.egress) },

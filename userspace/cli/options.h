@@ -31,6 +31,10 @@ struct options {
 	const char *write;
 	const char *output;
 
+	u64 backend; /* enum backend */
+	const char *rsh;
+	const char *remote_command;
+
 	u64 whole;
 	u8 offsets_given;
 	s64 offsets[PD_MAX_SOURCES];

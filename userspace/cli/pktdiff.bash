@@ -39,6 +39,7 @@ _pktdiff_sources()
 {
 	local netns=() prefix='' name
 
+	[[ $cur != ssh:* ]] || return 0
 	if [[ $cur = *:* ]]; then
 		_pktdiff_offer "${cur%:*}":{in,out}
 		__ltrim_colon_completions "$cur"
@@ -79,7 +80,7 @@ _pktdiff_operand()
 	diff:*) _filedir ;;
 	watch:0 | start:1) _pktdiff_sources any ;;
 	watch:* | start:[2-9]) _pktdiff_sources '' ;;
-	start:0 | list:* | metrics:*) ;;
+	start:0 | list:* | metrics:* | agent:*) ;;
 	*:0) _pktdiff_monitors ;;
 	esac
 }

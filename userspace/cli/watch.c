@@ -1,61 +1,55 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <errno.h>
 #include <unistd.h>
 
 #include "cli/child.h"
-#include "cli/monitor.h"
 #include "cli/output.h"
 #include "cli/signals.h"
 #include "cli/watch.h"
-#include "live/control.h"
-#include "live/loss.h"
-#include "live/monitor.h"
+#include "cli/watcher.h"
+#include "remote/export.h"
 #include "report/finish.h"
-#include "report/format.h"
 #include "report/screen.h"
 
 #define LOOK_PERIOD NSEC_PER_SEC
-#define SAVE_PERIOD (100 * NSEC_PER_MSEC)
 
 struct watch {
 	const struct options *options;
-	struct live *live;
-	struct word name;
-	struct evidence evidence;
+	struct watcher *watcher;
 	struct child child;
 	struct screen *screen;
-	bool stopped; /* by pktdiff stop */
+	char fallback[200];
 };
 
-/* A process in another PID namespace may have our number. */
-static int start_unnamed(struct watch *watch)
+static struct watcher *open_watcher(struct watch *watch, struct live *live)
 {
-	int err = -EEXIST;
+	const struct options *options = watch->options;
+	bool machine = options->num_operands == 1, remote = false;
 
-	for (u32 i = 0; i <= PD_MAX_MONITORS && err == -EEXIST; i++) {
-		fail_clear();
-		watch->name = i ? format_word("watch-%d-%u", getpid(), i) :
-				  format_word("watch-%d", getpid());
-		err = monitor_start(watch->live, watch->options, watch->name.s,
-				    0, true);
+	for (u32 i = 0; i < options->num_operands; i++)
+		remote |= source_is_remote(options->operands[i]);
+	if (!remote && (options->rsh || options->remote_command)) {
+		fail_record(
+			"--rsh and --remote-command need a source on another machine; write ssh://HOST/SOURCE");
+		return NULL;
 	}
-	return err;
+	if (machine && options->backend == BACKEND_SOCKET) {
+		fail_record(
+			"only the module can watch a whole machine; name two interfaces, or leave out --backend");
+		return NULL;
+	}
+	if (machine ||
+	    (!remote && options->backend != BACKEND_SOCKET &&
+	     (options->backend == BACKEND_MODULE || !export_probe(live))))
+		return watch_monitor(options, live);
+	export_excuse(watch->fallback, sizeof(watch->fallback));
+	return watch_observer(options, watch->fallback);
 }
 
 static int prepare(struct watch *watch)
 {
 	const struct options *options = watch->options;
 	bool taken = options->json || output_stream(options) != stdout;
-	struct live_monitor mon;
-	int err;
 
-	if (live_get(watch->live, watch->name.s, &mon))
-		return -1;
-	err = evidence_open(&watch->evidence, options, mon.report,
-			    mon.log_first);
-	report_destroy(mon.report);
-	if (err)
-		return err;
 	if (options->program)
 		return child_start(&watch->child, options->program, taken);
 	if (!taken)
@@ -67,26 +61,21 @@ static int prepare(struct watch *watch)
 
 static int look(struct watch *watch)
 {
-	struct live_monitor mon;
-	int err = 0;
+	struct report *report = NULL;
 
-	if (live_get(watch->live, watch->name.s, &mon))
+	if (watch->watcher->look(watch->watcher,
+				 watch->screen ? &report : NULL))
 		return -1;
-	watch->stopped = mon.report->status->state == PD_STATE_STOPPED;
-	if (watch->screen)
-		err = live_flows(watch->live, mon.report);
-	if (watch->screen && !err) {
-		report_finish(mon.report);
-		screen_update(watch->screen, mon.report);
-		mon.report = NULL;
+	if (report) {
+		report_finish(report);
+		screen_update(watch->screen, report);
 	}
-	report_destroy(mon.report);
-	return err;
+	return 0;
 }
 
 static bool is_over(struct watch *watch)
 {
-	return signals_stop || watch->stopped ||
+	return signals_stop || watch->watcher->stopped ||
 	       (watch->options->program && child_ended(&watch->child)) ||
 	       (watch->screen && !screen_poll(watch->screen));
 }
@@ -95,9 +84,10 @@ static int follow(struct watch *watch)
 {
 	u64 end = deadline_after(watch->options->duration);
 	u64 next_look = watch->screen ? 0 : deadline_after(LOOK_PERIOD);
+	struct watcher *watcher = watch->watcher;
 
 	while (!is_over(watch)) {
-		u64 now = clock_ns(CLOCK_MONOTONIC), wake;
+		u64 now = clock_ns(CLOCK_MONOTONIC);
 
 		if (now >= end)
 			break;
@@ -106,12 +96,10 @@ static int follow(struct watch *watch)
 			if (look(watch))
 				return -1;
 		}
-		if (evidence_collect(&watch->evidence, watch->live,
-				     watch->name.s))
+		if (watcher->wait(watcher,
+				  watch->screen ? screen_fd(watch->screen) : -1,
+				  min(end, next_look)))
 			return -1;
-		wake = watch->evidence.writer ? now + SAVE_PERIOD : end;
-		signals_wait(watch->screen ? screen_fd(watch->screen) : -1,
-			     min(min(wake, end), next_look));
 	}
 	return 0;
 }
@@ -120,32 +108,31 @@ static int follow(struct watch *watch)
 static int conclude(struct watch *watch, bool failed)
 {
 	const struct options *options = watch->options;
-	struct live_monitor mon = {};
-	int status = -1;
+	struct report *report = NULL;
+	int status;
 
 	if (failed && output_stream(options) != stdout)
 		return -1;
-	if (!live_stop(watch->live, watch->name.s) &&
-	    !monitor_read(watch->live, watch->name.s, options->list, &mon)) {
-		failed = failed || monitor_save(watch->live, &watch->evidence,
-						mon.report);
-		mon.report->has_command = options->program;
-		mon.report->command_status = watch->child.status;
-		signals_hold(false);
-		status = output_report(options, mon.report);
-	}
-	report_destroy(mon.report);
+	failed |= !!watch->watcher->finish(watch->watcher, &report);
+	if (!report)
+		return -1;
+	report->has_command = options->program;
+	report->command_status = watch->child.status;
+	signals_hold(false);
+	status = output_report(options, report);
+	report_destroy(report);
 	return failed ? -1 : status;
 }
 
 int run_watch(const struct options *options, struct live *live)
 {
-	struct watch watch = { .options = options, .live = live };
+	struct watch watch = { .options = options };
 	int status = -1;
 
 	signals_catch();
 	signals_hold(true);
-	if (start_unnamed(&watch))
+	watch.watcher = open_watcher(&watch, live);
+	if (!watch.watcher)
 		return -1;
 	if (!prepare(&watch)) {
 		bool failed = follow(&watch);
@@ -154,9 +141,6 @@ int run_watch(const struct options *options, struct live *live)
 		child_stop(&watch.child);
 		status = conclude(&watch, failed);
 	}
-	evidence_close(&watch.evidence);
-
-	/* Closing removes it too, but only after we have gone. */
-	live_remove(watch.live, watch.name.s);
+	watch.watcher->destroy(watch.watcher);
 	return status;
 }

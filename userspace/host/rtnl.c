@@ -52,8 +52,20 @@ static void take(const struct nlmsghdr *nlh, size_t header, u16 type, void *to,
 
 static int parse_link(const struct nlmsghdr *nlh, void *ctx)
 {
+	const struct ifinfomsg *info = mnl_nlmsg_get_payload(nlh);
+	const struct nlattr *attr, *inner;
 	struct link *link = ctx;
 
+	link->index = info->ifi_index;
+	mnl_attr_for_each(attr, nlh, sizeof(*info)) {
+		if (mnl_attr_get_type(attr) != IFLA_LINKINFO)
+			continue;
+		mnl_attr_for_each_nested(inner, attr)
+			if (mnl_attr_get_type(inner) == IFLA_INFO_KIND)
+				snprintf(link->kind, sizeof(link->kind), "%s",
+					 mnl_attr_get_str(inner));
+	}
+	take(nlh, sizeof(*info), IFLA_IFNAME, link->name, sizeof(link->name));
 	take(nlh, sizeof(struct ifinfomsg), IFLA_MTU, &link->mtu,
 	     sizeof(link->mtu));
 	take(nlh, sizeof(struct ifinfomsg), IFLA_LINK_NETNSID,
@@ -61,16 +73,29 @@ static int parse_link(const struct nlmsghdr *nlh, void *ctx)
 	return MNL_CB_OK;
 }
 
-struct link rtnl_link(const char *name)
+static struct link find_link(const char *name, u32 index)
 {
 	char buf[REQUEST_SIZE] __aligned(8) = {};
 	struct nlmsghdr *nlh =
 		begin(buf, RTM_GETLINK, sizeof(struct ifinfomsg), AF_UNSPEC);
 	struct link link = { .peer_netns = RTNL_NO_ID };
+	struct ifinfomsg *info = mnl_nlmsg_get_payload(nlh);
 
-	mnl_attr_put_strz(nlh, IFLA_ALT_IFNAME, name);
+	info->ifi_index = (int)index;
+	if (name)
+		mnl_attr_put_strz(nlh, IFLA_ALT_IFNAME, name);
 	link.exists = netlink_ask(NETLINK_ROUTE, nlh, parse_link, &link);
 	return link;
+}
+
+struct link rtnl_link(const char *name)
+{
+	return find_link(name, 0);
+}
+
+struct link rtnl_link_at(u32 index)
+{
+	return find_link(NULL, index);
 }
 
 static int parse_id(const struct nlmsghdr *nlh, void *id)

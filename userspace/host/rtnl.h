@@ -11,6 +11,9 @@
 
 struct link {
 	bool exists;
+	u32 index;
+	char name[16];
+	char kind[16]; /* of a virtual device, as in "bridge" */
 	u32 mtu;
 	s32 peer_netns; /* an id, or RTNL_NO_ID */
 };
@@ -21,6 +24,7 @@ bool netlink_ask(int bus, const struct nlmsghdr *request, mnl_cb_t fn,
 
 /* Not by ioctl, to which "eth0:in" is an alias of eth0. */
 struct link rtnl_link(const char *name);
+struct link rtnl_link_at(u32 index);
 
 /* The id that this namespace has for the one that @fd is, or RTNL_NO_ID. */
 s32 rtnl_netns_id(int fd);

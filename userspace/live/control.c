@@ -144,6 +144,11 @@ static int start_send(struct live *live, const struct live_request *request,
 		start_put_source(nlh, request->sources[i], &start->source[i],
 				 start->netns[i]);
 	start_put_filter(nlh, request);
+	if (request->key) {
+		mnl_attr_put(nlh, PKTDIFF_A_KEY, sizeof(*request->key),
+			     request->key);
+		mnl_attr_put_strz(nlh, PKTDIFF_A_RELEASE, PKTDIFF_VERSION);
+	}
 	if (start->baseline.len)
 		mnl_attr_put(nlh, PKTDIFF_A_BASELINE,
 			     start->baseline.len *
@@ -197,6 +202,23 @@ int live_start(struct live *live, const struct live_request *request)
 	for (u32 i = 0; i < start.sources; i++)
 		if (start.netns[i] >= 0)
 			close(start.netns[i]);
+	return err;
+}
+
+/* A process in another PID namespace may have our number. */
+int live_start_owned(struct live *live, struct live_request *request,
+		     const char *role, char name[PD_NAME_SIZE])
+{
+	int err = -EEXIST;
+
+	request->name = name;
+	request->owned = true;
+	for (u32 i = 0; i <= PD_MAX_MONITORS && err == -EEXIST; i++) {
+		fail_clear();
+		snprintf(name, PD_NAME_SIZE, i ? "%s-%d-%u" : "%s-%d", role,
+			 getpid(), i);
+		err = live_start(live, request);
+	}
 	return err;
 }
 

@@ -14,10 +14,16 @@ struct live_request {
 	const struct sock_filter *filter; /* past pd_filter_check(), or NULL */
 	u32 filter_len;
 	const char *filter_text;
+	const struct pd_hash_key
+		*key; /* to export its records under, or NULL */
 };
 
 /* Returns once the taps are live; -EEXIST if the name is in use. */
 int live_start(struct live *live, const struct live_request *request);
+
+/* The same for an owned monitor, which gets a @name that begins with @role. */
+int live_start_owned(struct live *live, struct live_request *request,
+		     const char *role, char name[PD_NAME_SIZE]);
 
 /* Settle every verdict. The monitor stays readable until it is removed. */
 int live_stop(struct live *live, const char *name);

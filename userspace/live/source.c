@@ -61,6 +61,10 @@ int source_parse(struct source *source, const char *text,
 			"source '%.32s...' is too long; write at most %d characters",
 			text, PD_LABEL_SIZE - 1);
 
+	if (source_is_remote(text))
+		return fail(
+			"source '%s' is on another machine; only pktdiff watch takes those",
+			text);
 	cut = source_split(source, rest, strchr(rest, '/'), exists);
 	if (cut == rest)
 		return fail("source '%s' starts with '/'; " FORM

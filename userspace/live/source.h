@@ -14,6 +14,13 @@ struct source {
 	u32 directions; /* enum pd_direction */
 };
 
+#define SOURCE_SCHEME "ssh://"
+
+static inline bool source_is_remote(const char *text)
+{
+	return !strncmp(text, SOURCE_SCHEME, strlen(SOURCE_SCHEME));
+}
+
 /* Has @netns an interface of exactly this name? */
 typedef bool (*source_exists_fn)(const char *netns, const char *ifname);
 

@@ -122,7 +122,9 @@ static char *describe(const struct report *report,
 	if (cause->rule.id.family)
 		text = describe_rule(cause);
 	else
-		text = xstrdup(cause_gloss(cause));
+		text = xstrdup(report->reconciled && !cause->kind ?
+				       "between the hosts" :
+				       cause_gloss(cause));
 	if (cause->interface[0]) {
 		char *name = format_interface(report, cause->interface);
 
@@ -194,6 +196,32 @@ void section_causes(struct page *page, const struct summary *summary)
 	do {
 		put_causes(page, summary, detailed);
 	} while (page->len > page->room && detailed--);
+}
+
+/* Each gets its rule's text, or its advice, while there is room for the rest. */
+void section_end_drops(struct page *page, const struct summary *summary)
+{
+	const struct report *report = summary->report;
+
+	for (size_t i = 0; i < report->num_end_drops; i++) {
+		const struct report_cause *drop = &report->end_drops[i];
+		struct word count = format_count(drop->count, COUNT_COLUMN - 5);
+		char *text = describe(report, drop);
+
+		if (!i)
+			page_line(page, "  %*s  by the hosts, outside the taps",
+				  COUNT_COLUMN, "dropped");
+		put_text(page,
+			 format_word("%*s on %c", COUNT_COLUMN - 5, count.s,
+				     report_label(drop->on))
+				 .s,
+			 text);
+		free(text);
+		if (page->len + report->num_end_drops - i <= page->room)
+			put_text(page, "",
+				 drop->rule.text[0] ? drop->rule.text :
+						      drop->advice);
+	}
 }
 
 void section_counters(struct page *page, const struct summary *summary)

@@ -25,6 +25,7 @@ char *describe_rule(const struct report_cause *cause);
 char *format_comment(const struct report_packet *packet);
 
 void section_causes(struct page *page, const struct summary *summary);
+void section_end_drops(struct page *page, const struct summary *summary);
 void section_counters(struct page *page, const struct summary *summary);
 
 #endif

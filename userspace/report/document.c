@@ -75,6 +75,9 @@ static void put_sources(json_t *array, const struct report *report)
 		json_put_label(object, "label", i);
 		json_put_text(object, "name", source->name);
 		PD_COUNTERS(PUT_COUNTER)
+		if (source->remote)
+			json_put_u64(object, "exchanged_bytes",
+				     source->exchanged);
 		if (source->has_offset)
 			json_put(object, "offset_ns",
 				 json_integer(source->offset_ns));
@@ -240,6 +243,25 @@ static void put_rule(json_t *cause, const struct report_rule *rule)
 		json_put(object, "inferred", json_true());
 }
 
+static json_t *push_cause(json_t *array, const struct report_cause *cause)
+{
+	json_t *object = json_push_object(array);
+
+	json_put_text(object, "cause", cause->name);
+	json_put_u64(object, "count", cause->count);
+	json_put_when(object, &cause->when);
+	if (cause->location[0])
+		json_put_text(object, "location", cause->location);
+	json_put_text(object, "meaning", cause_gloss(cause));
+	json_put_text(object, "kind", pd_kind_name(cause->kind));
+	json_put_optional(object, "interface", cause->interface);
+	if (cause->kind == PD_KIND_RULE || cause->kind == PD_KIND_POLICY)
+		put_rule(object, &cause->rule);
+	if (cause->advice[0])
+		json_put_text(object, "advice", cause->advice);
+	return object;
+}
+
 static void put_causes(json_t *document, const struct report *report)
 {
 	json_t *totals = json_put_object(document, "causes");
@@ -247,26 +269,19 @@ static void put_causes(json_t *document, const struct report *report)
 
 	for (size_t i = 0; i < report->num_causes; i++) {
 		const struct report_cause *cause = &report->causes[i];
-		json_t *object = json_push_object(details);
+		json_t *object = push_cause(details, cause);
 
-		json_put_text(object, "cause", cause->name);
 		json_put_u64(
 			totals,
 			json_string_value(json_object_get(object, "cause")),
 			summary_cause(report, cause->name));
-		json_put_u64(object, "count", cause->count);
-		json_put_when(object, &cause->when);
-		if (cause->location[0])
-			json_put_text(object, "location", cause->location);
-		json_put_text(object, "meaning", cause_gloss(cause));
-		json_put_text(object, "kind", pd_kind_name(cause->kind));
-		json_put_optional(object, "interface", cause->interface);
-		if (cause->kind == PD_KIND_RULE ||
-		    cause->kind == PD_KIND_POLICY)
-			put_rule(object, &cause->rule);
-		if (cause->advice[0])
-			json_put_text(object, "advice", cause->advice);
 	}
+	if (!report->reconciled)
+		return;
+	details = json_put_array(document, "end_drops");
+	for (size_t i = 0; i < report->num_end_drops; i++)
+		json_put_label(push_cause(details, &report->end_drops[i]), "on",
+			       report->end_drops[i].on);
 }
 
 /* A key, too, must be valid UTF-8. */

@@ -232,6 +232,10 @@ static void add_blind_spots(struct report *report,
 			"%llu%s unverified: their partners may have been missed.",
 			unverified - told, told ? " more" : "");
 	note_caveats(report);
+	for (u32 i = 0; i < report->sources; i++)
+		if (report->source[i].blind)
+			report_note(report, "%c %s.", report_label(i),
+				    report->source[i].blind);
 }
 
 static void add_steps(struct report *report)

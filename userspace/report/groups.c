@@ -101,10 +101,15 @@ static void add_ranked(struct report *report, const struct summary *summary)
 	for (u32 s = 0; s < report->sources && report->history &&
 			grouping->by != BY_INTERFACE && grouping->by != BY_FLOW;
 	     s++) {
+		const struct report_source *source = &report->source[s];
 		struct ranking seen = { *grouping };
 
-		ranking_of_history(&seen, report->history, BIT(s),
-				   &report->span);
+		if (report->reconciled)
+			ranking_of_flows(&seen, source->flows,
+					 source->num_flows, &source->packets);
+		else
+			ranking_of_history(&seen, report->history, BIT(s),
+					   &report->span);
 		for (size_t i = 0; i < lost.len; i++) {
 			struct pd_count count =
 				ranking_count(&seen, &lost.ranks[i].key);
@@ -234,7 +239,8 @@ static bool is_exact(const struct pd_count *count)
 static void put_groups(json_t *array, const struct report_group *groups,
 		       size_t len)
 {
-	for (const struct report_group *at = groups; at < groups + len; at++) {
+	for (size_t i = 0; i < len; i++) {
+		const struct report_group *at = &groups[i];
 		json_t *object = json_push_object(array);
 
 		json_put_text(object, "by", by_names[at->by]);

@@ -61,6 +61,10 @@ static void verdict_elsewhere(struct page *page, const struct summary *summary)
 		free(name);
 		free(raw);
 	}
+	if (report->third_parties)
+		list_add(&list, ", ", "%llu" NBSP "with third parties",
+			 report->third_parties);
+	rest -= min(rest, report->third_parties);
 	if (rest)
 		list_add(&list, ", ", "%llu" NBSP "%s", rest,
 			 list ? "others" :
@@ -95,6 +99,8 @@ static void verdict_inconclusive(struct page *page,
 		list_add(&doubts, ", ", "%llu shed", sum[PD_CNT_SKIPPED]);
 	if (summary->unsent)
 		list_add(&doubts, ", ", "a driver dropped some");
+	if (summary->interrupted && !doubts)
+		list_add(&doubts, ", ", "some may have been missed");
 	if (doubts)
 		page_wrap(page, NULL,
 			  "Inconclusive: no loss proved, %llu matched, but %s",

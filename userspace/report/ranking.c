@@ -302,7 +302,8 @@ void ranking_of_flows(struct ranking *ranking, const struct rank *flows,
 {
 	struct shares shares = { .rests = packets->high };
 
-	for (const struct rank *flow = flows; flow < flows + len; flow++) {
+	for (size_t i = 0; i < len; i++) {
+		const struct rank *flow = &flows[i];
 		s64 low = (s64)flow->count.low;
 		struct pd_flow keys[2];
 

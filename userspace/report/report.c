@@ -22,8 +22,11 @@ void report_destroy(struct report *report)
 {
 	if (!report)
 		return;
-	for (u32 i = 0; i < report->sources; i++)
+	for (u32 i = 0; i < report->sources; i++) {
 		free(report->source[i].name);
+		free(report->source[i].blind);
+		free(report->source[i].flows);
+	}
 	for (size_t i = 0; i < report->num_notes; i++)
 		free(report->notes[i]);
 	for (size_t i = 0; i < report->num_packets; i++)
@@ -38,6 +41,7 @@ void report_destroy(struct report *report)
 	free(report->notes);
 	free(report->packets);
 	free(report->causes);
+	free(report->end_drops);
 	free(report->detours);
 	free(report->flows);
 	free(report->status);
@@ -266,5 +270,6 @@ void report_sort(struct report *report)
 	SORT(report->detours, report->num_detours, detour_order);
 	SORT(report->counters, report->num_counters, counter_order);
 	SORT(report->packets, report->num_packets, packet_order);
+	SORT(report->end_drops, report->num_end_drops, cause_order);
 	merge_causes(report);
 }

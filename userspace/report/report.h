@@ -25,6 +25,17 @@ struct report_source {
 	s64 offset_ns; /* how far it was ahead of A's */
 	bool has_range; /* of that, corrected or not */
 	s64 offset_min_ns, offset_max_ns;
+	char *blind; /* what else it missed, to follow its label; freed too */
+
+	/* Only where agents compared the sources. */
+	bool remote;
+	u64 exchanged; /* bytes, in both directions */
+	u64 heading
+		[2]; /* packets on their way to later sources, and to earlier */
+	struct rank
+		*flows; /* its heaviest, in place of the history's; freed too */
+	size_t num_flows;
+	struct pd_count packets; /* of all its flows */
 };
 
 /* A flow with unmatched packets on one source; see struct pd_loss_flow. */
@@ -69,6 +80,7 @@ struct report_cause {
 	struct pd_flow flow; /* of the first packet */
 	struct report_rule rule;
 	char advice[256]; /* what to look at next, or "" */
+	u8 on; /* for an end's drop: a source of that host */
 };
 
 /* The lost packets of a host, a port or the like. */
@@ -170,6 +182,13 @@ struct report {
 	double observed; /* the share of the span asked for that is known */
 
 	bool disjoint; /* two captures share no packets; a hint says why */
+
+	/* Agents compared the sources, and the matcher saw only what differed. */
+	bool reconciled;
+	u64 third_parties; /* packets that went elsewhere, and are in no list */
+	struct report_cause *end_drops; /* outside the taps */
+	size_t num_end_drops;
+
 	bool listed; /* @packets was asked for */
 	u64 unlisted; /* unmatched packets that had left the log by then */
 

@@ -181,8 +181,11 @@ struct summary summary_make(const struct report *report)
 	summary.sampled = summary.sum[PD_CNT_SKIPPED];
 	summary.shed = was_shed(&summary, report);
 	summary.unsent = summary_caveat(report, PD_CAVEAT_UNSENT);
+	for (u32 i = 0; i < report->sources; i++)
+		summary.interrupted |= !!report->source[i].blind;
 	summary.doubtful = summary.sum[PD_CNT_UNVERIFIED] || summary.shed ||
-			   summary.sum[PD_CNT_OVERFLOW] || summary.unsent;
+			   summary.sum[PD_CNT_OVERFLOW] || summary.unsent ||
+			   summary.interrupted;
 	summary.outcome = judge(&summary, report);
 
 	compared = summary_compared(&summary);

@@ -30,6 +30,7 @@ struct summary {
 	bool machine; /* A is all that enters a host, and B all that leaves */
 	bool doubtful; /* a loss could have gone unseen */
 	bool unsent; /* a driver dropped packets that it had taken */
+	bool interrupted; /* packets may have been missed, and not even counted */
 	bool inexact; /* some flow's counts are lower bounds */
 	bool sampled; /* by --sample or by shedding */
 

@@ -47,13 +47,17 @@ static void pair_row(struct page *page, const struct summary *summary, u32 from,
 	const struct pd_tally *tally = summary->report->tally;
 	const struct pd_pair *pair = pd_tally_pair(tally, from, to);
 	u64 packets = pair->count + pair->missing;
-	bool whole = !report_is_narrowed(summary->report);
+	bool whole = !report_is_narrowed(summary->report) &&
+		     !summary->report->reconciled;
 
 	/* Without delays to trust, a matched packet has no direction. */
 	if ((!pair->count && !pd_tally_pair(tally, to, from)->count) ||
 	    summary->machine || summary->report->source[from].has_offset ||
 	    summary->report->source[to].has_offset)
 		packets = summary->matched + pair->missing;
+	if (summary->report->reconciled)
+		packets = max(summary->report->source[from].heading[to < from],
+			      pair->lost);
 	page_line(
 		page, "  %c -> %c %10s %9s %6s %10s %8s %9s %7s",
 		report_label(from), report_label(to),
@@ -198,13 +202,17 @@ void section_gauges(struct page *page, const struct summary *summary)
 			 format_count(status->source[i].ring_high_water, 6).s);
 	}
 	page_wrap(page, "rate", "%s packets/s", rates);
-	page_wrap(page, "ring peak", "%s of %llu records", peaks,
-		  status->ring_size);
-	page_wrap(page, "table",
-		  "%llu of %llu entries; memory %.1f MiB, %llu worker%s",
-		  status->table_used, status->table_size,
-		  (double)status->memory_bytes / (1 << 20), status->workers,
-		  plural(status->workers));
+	/* The rest is of a monitor in the kernel. */
+	if (status->workers) {
+		page_wrap(page, "ring peak", "%s of %llu records", peaks,
+			  status->ring_size);
+		page_wrap(
+			page, "table",
+			"%llu of %llu entries; memory %.1f MiB, %llu worker%s",
+			status->table_used, status->table_size,
+			(double)status->memory_bytes / (1 << 20),
+			status->workers, plural(status->workers));
+	}
 	free(rates);
 	free(peaks);
 }

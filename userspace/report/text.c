@@ -24,7 +24,8 @@ static void section_gap(struct page *page, const struct summary *summary)
 
 static void section_cause_gap(struct page *page, const struct summary *summary)
 {
-	if (summary->report->status && summary->lost)
+	if (summary->report->status &&
+	    (summary->lost || summary->report->num_end_drops))
 		section_gap(page, summary);
 }
 
@@ -61,6 +62,7 @@ static const struct section {
 	{ section_sources, { ALL } },
 	{ section_cause_gap, { 0, 0, 1 } },
 	{ section_causes, { 2, 5, 7, 11, ALL } },
+	{ section_end_drops, { 2, 5, 7, ALL } },
 	{ section_gap, { 0, 0, 1 } },
 	{ section_matrix, { ALL } },
 	{ section_hops, { 1, ALL } },

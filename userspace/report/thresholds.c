@@ -51,7 +51,8 @@ static enum outcome judge_loss(const struct summary *summary)
 		outcome = OUTCOME_DIFFERENT;
 	else if (is_past(limits, summary->lost + blind, total + blind))
 		outcome = OUTCOME_INCONCLUSIVE;
-	if (outcome == OUTCOME_SAME && (!total || summary->unsent))
+	if (outcome == OUTCOME_SAME &&
+	    (!total || summary->unsent || summary->interrupted))
 		return OUTCOME_INCONCLUSIVE;
 	return outcome;
 }
@@ -84,8 +85,9 @@ static enum outcome judge_delay(const struct summary *summary)
 		     i++)
 			slow += pair->buckets[i];
 	}
-	return !timed || slow * 100 > timed ? OUTCOME_INCONCLUSIVE :
-					      OUTCOME_SAME;
+	return !timed || slow * 100 > timed || summary->interrupted ?
+		       OUTCOME_INCONCLUSIVE :
+		       OUTCOME_SAME;
 }
 
 enum outcome limits_judge(const struct summary *summary)
