@@ -3,6 +3,6 @@
 #define _PD_VERSION_H
 
 /* The Makefile reads this line, for the CLI, DKMS and the packages. */
-#define PKTDIFF_VERSION "1.0.0"
+#define PKTDIFF_VERSION "1.1.0"
 
 #endif

@@ -9,7 +9,7 @@ set -euo pipefail
 . "$(dirname "$0")/lib.sh"
 
 : "${VERSION:?}" "${PREFIX:?}" "${SYSCONFDIR:?}" "${KVER:?}" "${KDIR:?}"
-: "${DESTDIR:=}" "${MODULE:=}"
+: "${DESTDIR:=}" "${MODULE:=}" "${EXTCAPDIR:=$PREFIX/lib/wireshark/extcap}"
 
 SHARE=$PREFIX/share
 UNIT=$PREFIX/lib/systemd/system/pktdiff@.service
@@ -21,6 +21,7 @@ each_file()
 	local page
 
 	$1 755 build/pktdiff "$PREFIX/bin/pktdiff"
+	$1 755 userspace/cli/extcap.sh "$EXTCAPDIR/pktdiff-extcap"
 	$1 644 userspace/cli/pktdiff.8 "$SHARE/man/man8/pktdiff.8"
 	$1 644 userspace/cli/pktdiff.bash \
 		"$SHARE/bash-completion/completions/pktdiff"
@@ -210,7 +211,7 @@ do_uninstall()
 	remove_service
 	each_file take
 	prune "$SHARE"/doc/pktdiff/{docs/sketches,docs,kmod/uapi,kmod,} \
-		"$SHARE/pktdiff"
+		"$SHARE/pktdiff" "$EXTCAPDIR" "${EXTCAPDIR%/*}"
 	[ -n "$DESTDIR" ] || is_live || return 0
 	[ "$MODULE" != none ] || return 0
 

@@ -10,7 +10,7 @@ from ktap import PKTDIFF, TOP, main, refused, run
 
 CLI = f"{TOP}/userspace/cli"
 COMMANDS = ("watch diff start stop list show pending events top freq "
-            "timeline reset metrics agent").split()
+            "timeline reset render metrics agent").split()
 FLOW = "icmp 192.0.2.2 > 198.51.100.2"
 
 

@@ -134,10 +134,33 @@ closed_pipe()
 	check error "$(<err)" '~' '^pktdiff: [^[:cntrl:]]*pipe[^[:cntrl:]]*$'
 }
 
+# Root's tshark ignores every folder of extcaps but its own.
+extcap()
+{
+	local folder tshark
+
+	folder=$(compgen -G '/usr/lib/*/wireshark/extcap' ||
+		compgen -G '/usr/lib*/wireshark/extcap')
+	mount -t tmpfs extcap "$folder"
+	defer umount "$folder"
+	cp "$TOP/userspace/cli/extcap.sh" "$folder/pktdiff-extcap"
+	lossy_router
+	start eth0 eth1 --snaplen 128
+	PATH=${PKTDIFF%/*}:$PATH tshark -ni pktdiff-m -c 10 -w all.pcapng -P -T fields \
+		-e frame.comment >comments &
+	tshark=$!
+	poll test -s all.pcapng
+	"${SEND[@]}"
+	wait $tshark
+	check comments "$(grep -c 'kind rule, inet t forward_chain, handle' comments)" = \
+		"$(counter lost)"
+}
+
 t "watch --write saves exactly the dropped packets" watch_write
 t "events gives the losses from its start to the monitor's stop" events
 t "events ends on a signal or after --duration" events_end
 t "--write needs a monitor that keeps bytes" no_bytes
 t "a full disk is an error, and loses nothing" full_disk
 t "a closed pipe is an error" closed_pipe
+t "tshark captures from the extcap, with the rule as a comment" extcap
 run_tests "$@"

@@ -94,6 +94,7 @@ const struct command commands[NUM_COMMANDS] = {
 		.help = "SPAN is --last, or --from and --to.\n" HELP_TIME
 			"\nExamples:\n"
 			"  pktdiff show fw\n"
+			"  pktdiff show fw --follow\n"
 			"  pktdiff show fw --from 04:00 --to 04:10 --by net\n"
 			"  pktdiff show fw --last 5m --max-loss 0.1%\n"
 			"  pktdiff show fw --json | jq .causes\n",
@@ -163,6 +164,17 @@ const struct command commands[NUM_COMMANDS] = {
 		.help = "Examples:\n"
 			"  pktdiff reset fw; ./load-test; pktdiff show fw\n",
 	},
+	[RENDER_INDEX] = {
+		.name = "render",
+		.operands = "FILE [OPTIONS]",
+		.least = 1,
+		.most = 1,
+		.summary = "Show a report that was saved with --json",
+		.help = "FILE may be from any release, and - is standard input.\n"
+			"\nExamples:\n"
+			"  pktdiff render report.json\n"
+			"  pktdiff render report.json --html report.html\n",
+	},
 	[METRICS_INDEX] = {
 		.name = "metrics",
 		.operands = "[OPTIONS]",
@@ -209,7 +221,10 @@ static void help_options(FILE *out, u32 mask)
 void help_overview(FILE *out)
 {
 	fputs("Usage: pktdiff COMMAND [OPERANDS] [OPTIONS]\n"
-	      "Find the packets that were on one link and not on another.\n\n"
+	      "Find the packets that a machine or a path loses, and why.\n\n"
+	      "  sudo pktdiff watch                          does this machine lose any?\n"
+	      "  sudo pktdiff watch eth0 ssh://server/eth0   does the path to another?\n"
+	      "  pktdiff diff client.pcap server.pcap        which are in one capture only?\n\n"
 	      "Commands:\n",
 	      out);
 	for (size_t i = 0; i < NUM_COMMANDS; i++)
@@ -219,12 +234,7 @@ void help_overview(FILE *out)
 	      out);
 	help_options(out, U32_MAX);
 	fprintf(out, "  %-*s show the version\n", OPTION_COLUMN, "--version");
-	fputs("\n" HELP_STATUS "\nExamples:\n"
-	      "  pktdiff watch\n"
-	      "  pktdiff watch lan0 wan0 --duration 30s\n"
-	      "  pktdiff diff client.pcap server.pcap --list\n"
-	      "  pktdiff start fw; pktdiff top fw --of unmatched --last 5m\n",
-	      out);
+	fputs("\n" HELP_STATUS, out);
 }
 
 void help_command(FILE *out, const struct command *command)

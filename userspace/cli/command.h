@@ -12,13 +12,14 @@
 	X(START, run_start)       \
 	X(STOP, run_stop)         \
 	X(LIST, run_fleet)        \
-	X(SHOW, run_show)         \
+	X(SHOW, run_follow)       \
 	X(PENDING, run_pending)   \
 	X(EVENTS, run_events)     \
 	X(TOP, run_query)         \
 	X(FREQ, run_query)        \
 	X(TIMELINE, run_timeline) \
 	X(RESET, run_reset)       \
+	X(RENDER, run_render)     \
 	X(METRICS, run_fleet)     \
 	X(AGENT, run_agent)
 

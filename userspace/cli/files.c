@@ -17,10 +17,14 @@ static int open_files(struct captures *captures, const struct options *options,
 		return fail(
 			"--offset names a source that is not there; the last is %c",
 			'A' + captures->sources - 1);
-	if (options->write && files_include(captures, options->write))
-		return fail(
-			"--write %s would overwrite a capture being compared; name another file",
-			options->write);
+	for (int html = 0; html < 2; html++) {
+		const char *path = html ? options->html : options->write;
+
+		if (path && files_include(captures, path))
+			return fail(
+				"%s %s would overwrite a capture being compared; name another file",
+				html ? "--html" : "--write", path);
+	}
 	return 0;
 }
 

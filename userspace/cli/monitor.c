@@ -18,6 +18,7 @@ struct live_request monitor_request(const struct options *options, u32 first)
 		.sources = options->operands + first,
 		.num_sources = options->num_operands - first,
 		.config = options->config,
+		.may_shrink = !options_given(options, "--table"),
 		.filter = options->filter,
 		.filter_len = options->filter_len,
 		.filter_text = options->filter_text,
@@ -164,6 +165,8 @@ static int print_event(void *ctx, const struct report_packet *packet)
 	struct follower *follower = ctx;
 
 	tell_missed(follower);
+	if (follower->options->quiet)
+		return evidence_add(&follower->evidence, packet);
 	if (follower->options->json)
 		json_print_line(stdout, json_packet(packet));
 	else

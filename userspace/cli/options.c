@@ -9,6 +9,7 @@
 #include "util/error.h"
 
 #define DEFAULT_SNAPLEN 128
+#define LEAST_INTERVAL (100 * NSEC_PER_MSEC)
 
 static const struct option_row *find_row(const char *name, size_t len)
 {
@@ -186,6 +187,34 @@ static int check_query(const struct options *options)
 	return 0;
 }
 
+static bool is_stdout(const char *path)
+{
+	return path && !strcmp(path, "-");
+}
+
+static int check_output(struct options *options)
+{
+	bool show = command_bit(options->command) == CMD_SHOW;
+
+	if (options->json && is_stdout(options->write))
+		return fail(
+			"--json and --write - both need standard output; give --write a file");
+	if (is_stdout(options->html) &&
+	    (options->json || options->interval || is_stdout(options->write)))
+		return fail(
+			"--html - needs standard output to itself; give --html a file");
+	if (options->interval && options->interval < LEAST_INTERVAL)
+		return fail("--interval is too short; give 100ms or more");
+	options->follow |= show && options->interval;
+	if (show && options->duration && !options->follow)
+		return fail(
+			"--duration is how long to follow; add --follow, or use --last for a span");
+	if (options->follow && options_have_times(options))
+		return fail(
+			"--follow shows the present; leave out the span, and press s on the screen");
+	return 0;
+}
+
 static int settle_config(struct options *options)
 {
 	struct pd_config *config = &options->config;
@@ -228,6 +257,7 @@ int options_parse(struct options *options, const struct command *command,
 		  char **argv)
 {
 	set_defaults(options, command);
+	options->words = argv;
 	if (take_words(options, argv))
 		return -1;
 	if (options->help)
@@ -240,10 +270,7 @@ int options_parse(struct options *options, const struct command *command,
 	if (check_span(options) ||
 	    (command_bit(command) & CMD_QUERIES && check_query(options)))
 		return -1;
-	if (options->json && options->write && !strcmp(options->write, "-"))
-		return fail(
-			"--json and --write - both need standard output; give --write a file");
-	if (settle_config(options))
+	if (check_output(options) || settle_config(options))
 		return -1;
 	return options->filter_text ? filter_compile(options) : 0;
 }

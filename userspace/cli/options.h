@@ -12,6 +12,7 @@ struct live;
 /* Strings point into argv. Switches are u64, like those of the config. */
 struct options {
 	const struct command *command;
+	char **words; /* after the command */
 	const char *operands[PD_MAX_SOURCES + 1];
 	u32 num_operands;
 	char **program; /* watch -- COMMAND, or NULL */
@@ -30,6 +31,10 @@ struct options {
 	u64 duration;
 	const char *write;
 	const char *output;
+	const char *html;
+	u64 follow;
+	u64 quiet;
+	u64 interval;
 
 	u64 backend; /* enum backend */
 	const char *rsh;

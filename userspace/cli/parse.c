@@ -328,13 +328,12 @@ static const char *parse_proto(const char *text, u8 *proto)
 
 	for (number = 0; number <= U8_MAX; number++) {
 		*proto = (u8)number;
-		if (pd_proto_name(*proto) &&
-		    !strcmp(pd_proto_name(*proto), text))
+		if (proto_name(*proto) && !strcmp(proto_name(*proto), text))
 			return NULL;
 	}
 	if (strncmp(text, "ip", 2) || parse_number(text + 2, &number) ||
 	    number > U8_MAX)
-		return "start with tcp, udp, sctp, icmp, icmp6, ether, or a number as in ip47";
+		return "start with a protocol such as tcp, udp, icmp6, gre or ether, or a number as in ip47";
 	*proto = (u8)number;
 	return NULL;
 }

@@ -77,7 +77,7 @@ _pktdiff_value()
 _pktdiff_operand()
 {
 	case $1:$2 in
-	diff:*) _filedir ;;
+	diff:* | render:0) _filedir ;;
 	watch:0 | start:1) _pktdiff_sources any ;;
 	watch:* | start:[2-9]) _pktdiff_sources '' ;;
 	start:0 | list:* | metrics:* | agent:*) ;;

@@ -97,7 +97,8 @@ static int list_packets(struct streams *streams)
 	return 0;
 }
 
-static int show_span(const struct options *options, struct streams *streams)
+static int narrow(struct streams *streams, const struct pd_span *span,
+		  bool list)
 {
 	struct pd_history_query query = {
 		.parts = U32_MAX,
@@ -106,18 +107,42 @@ static int show_span(const struct options *options, struct streams *streams)
 		.groupings = U32_MAX,
 	};
 	struct report *report = streams->report;
-	struct pd_span span;
 
-	if (span_choose(options, streams->start, streams->now, &span) ||
-	    streams_recall(streams, &span, &query) || need_history(streams))
+	if (streams_recall(streams, span, &query) || need_history(streams))
 		return -1;
-	span_narrow(report, &span);
+	span_narrow(report, span);
 	if (!report_is_unknown(report) &&
-	    (add_flows(streams) || (options->list && list_packets(streams))))
+	    (add_flows(streams) || (list && list_packets(streams))))
 		return -1;
 	if (streams->live)
 		live_explain(streams->live, &streams->mon);
-	return output_report(options, report);
+	return 0;
+}
+
+static int show_span(const struct options *options, struct streams *streams)
+{
+	struct pd_span span;
+
+	if (span_choose(options, streams->start, streams->now, &span) ||
+	    narrow(streams, &span, options->list))
+		return -1;
+	return output_report(options, streams->report);
+}
+
+struct report *report_of_last(struct live *live, const char *name, u64 last,
+			      bool list)
+{
+	struct report *report = NULL;
+	struct streams streams;
+
+	if (!streams_open_monitor(&streams, live, name) &&
+	    !narrow(&streams,
+		    &(struct pd_span){ PD_SPAN_TIME, streams.now - last,
+				       streams.now },
+		    list))
+		swap(report, streams.report);
+	streams_close(&streams);
+	return report;
 }
 
 static int with_streams(const struct options *options, struct live *live,

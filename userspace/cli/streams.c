@@ -31,9 +31,11 @@ static int open_files(struct streams *streams, const struct options *options)
 	return 0;
 }
 
-static int open_monitor(struct streams *streams, const char *name)
+int streams_open_monitor(struct streams *streams, struct live *live,
+			 const char *name)
 {
-	streams->now = clock_ns(CLOCK_REALTIME);
+	*streams = (struct streams){ .live = live,
+				     .now = clock_ns(CLOCK_REALTIME) };
 	if (live_get(streams->live, name, &streams->mon))
 		return -1;
 	streams->report = streams->mon.report;
@@ -48,8 +50,7 @@ int streams_open(struct streams *streams, const struct options *options,
 	*streams = (struct streams){};
 	if (options->num_files || command_bit(options->command) == CMD_DIFF)
 		return open_files(streams, options);
-	streams->live = live;
-	return open_monitor(streams, options->operands[0]);
+	return streams_open_monitor(streams, live, options->operands[0]);
 }
 
 void streams_close(struct streams *streams)

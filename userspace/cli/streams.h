@@ -23,6 +23,8 @@ struct streams {
 /* Call streams_close() either way. */
 int streams_open(struct streams *streams, const struct options *options,
 		 struct live *live);
+int streams_open_monitor(struct streams *streams, struct live *live,
+			 const char *name);
 void streams_close(struct streams *streams);
 
 /* Fetch what @query asks for of @span, unless the report has all its history. */

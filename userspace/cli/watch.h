@@ -6,4 +6,7 @@
 
 int run_watch(const struct options *options, struct live *live);
 
+/* show, which with --follow is a watch of a monitor that is there already. */
+int run_follow(const struct options *options, struct live *live);
+
 #endif

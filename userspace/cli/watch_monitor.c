@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "cli/monitor.h"
+#include "cli/reports.h"
 #include "cli/signals.h"
 #include "cli/watcher.h"
 
@@ -11,6 +12,7 @@ struct watched {
 	struct watcher watcher;
 	struct live *live;
 	char name[PD_NAME_SIZE];
+	bool ours;
 };
 
 static struct watched *watched_of(struct watcher *watcher)
@@ -30,20 +32,30 @@ static int wait(struct watcher *watcher, int fd, u64 deadline)
 	return 0;
 }
 
-static int look(struct watcher *watcher, struct report **report)
+static int look(struct watcher *watcher, const struct view *view,
+		struct report **report)
 {
 	struct watched *mon = watched_of(watcher);
-	struct live_monitor now;
+	struct live_monitor now = {};
 
-	if (live_get(mon->live, mon->name, &now))
-		return -1;
-	watcher->stopped = now.report->status->state == PD_STATE_STOPPED;
-	if (report && !live_flows(mon->live, now.report)) {
-		*report = now.report;
-		return 0;
+	if (view && view->last) {
+		*report = report_of_last(mon->live, mon->name, view->last,
+					 view->packets);
+		return *report ? 0 : -1;
 	}
-	report_destroy(now.report);
-	return report ? -1 : 0;
+	if (view ? monitor_read(mon->live, mon->name, view->packets, &now) :
+		   live_get(mon->live, mon->name, &now)) {
+		report_destroy(now.report);
+		return -1;
+	}
+	watcher->stopped = now.report->status->state == PD_STATE_STOPPED;
+	*report = now.report;
+	return 0;
+}
+
+static int reset(struct watcher *watcher)
+{
+	return live_reset(watched_of(watcher)->live, watched_of(watcher)->name);
 }
 
 static int finish(struct watcher *watcher, struct report **report)
@@ -51,7 +63,7 @@ static int finish(struct watcher *watcher, struct report **report)
 	struct watched *mon = watched_of(watcher);
 	struct live_monitor last = {};
 
-	if (live_stop(mon->live, mon->name) ||
+	if ((mon->ours && live_stop(mon->live, mon->name)) ||
 	    monitor_read(mon->live, mon->name, watcher->options->list, &last)) {
 		report_destroy(last.report);
 		return -1;
@@ -67,29 +79,44 @@ static void destroy(struct watcher *watcher)
 	evidence_close(&watcher->evidence);
 
 	/* Closing removes it too, but only after we have gone. */
-	live_remove(mon->live, mon->name);
+	if (mon->ours)
+		live_remove(mon->live, mon->name);
 	free(mon);
 }
 
-struct watcher *watch_monitor(const struct options *options, struct live *live)
+static struct watcher *attach(const struct options *options, struct live *live,
+			      const char *name, bool ours)
 {
-	struct live_request request = monitor_request(options, 0);
 	struct watched *mon = xcalloc(1, sizeof(*mon));
 	struct live_monitor first;
 	int err;
 
-	*mon = (struct watched){ { wait, look, finish, destroy, options },
-				 live };
-	if (live_start_owned(live, &request, "watch", mon->name)) {
-		free(mon);
-		return NULL;
-	}
-	err = live_get(live, mon->name, &first) ?:
+	*mon = (struct watched){ { wait, look, reset, finish, destroy,
+				   options },
+				 live,
+				 .ours = ours };
+	snprintf(mon->name, sizeof(mon->name), "%s", name);
+	err = live_get(live, name, &first) ?:
 		      evidence_open(&mon->watcher.evidence, options,
-				    first.report, first.log_first);
+				    first.report, first.log_since);
 	report_destroy(first.report);
 	if (!err)
 		return &mon->watcher;
 	destroy(&mon->watcher);
 	return NULL;
+}
+
+struct watcher *watch_monitor(const struct options *options, struct live *live)
+{
+	struct live_request request = monitor_request(options, 0);
+	char name[PD_NAME_SIZE];
+
+	if (live_start_owned(live, &request, "watch", name))
+		return NULL;
+	return attach(options, live, name, true);
+}
+
+struct watcher *watch_running(const struct options *options, struct live *live)
+{
+	return attach(options, live, options->operands[0], false);
 }

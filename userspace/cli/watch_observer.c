@@ -33,13 +33,22 @@ static int wait(struct watcher *watcher, int fd, u64 deadline)
 	return writer_flush(watcher->evidence.writer);
 }
 
-static int look(struct watcher *watcher, struct report **report)
+static int look(struct watcher *watcher, const struct view *view,
+		struct report **report)
 {
 	struct observer *observer = watched_of(watcher)->observer;
 
-	if (report)
-		*report = observer->report(observer, false);
+	if (view && view->last)
+		return fail(
+			"only a monitor in the module has spans; press s to go on");
+	*report = observer->report(observer, view && view->packets);
 	return 0;
+}
+
+static int reset(struct watcher *watcher)
+{
+	return fail(
+		"only a monitor in the module can be reset; start watch again");
 }
 
 static int finish(struct watcher *watcher, struct report **report)
@@ -88,7 +97,7 @@ static int start(struct watched *watched)
 	struct report *report = NULL;
 	int err;
 
-	look(watcher, &report);
+	look(watcher, NULL, &report);
 	err = evidence_open(&watcher->evidence, watcher->options, report, 0);
 	report_destroy(report);
 	while (!err && watched->phase == PHASE_STARTING)
@@ -117,7 +126,8 @@ struct watcher *watch_observer(const struct options *options,
 	};
 	struct pd_hash_key *key = &request.comparison.key;
 
-	*watcher = (struct watcher){ wait, look, finish, destroy, options };
+	*watcher =
+		(struct watcher){ wait, look, reset, finish, destroy, options };
 	if (getentropy(key, sizeof(*key)))
 		fail_record("cannot get a random key: %s; use a newer kernel",
 			    strerror(errno));

@@ -10,6 +10,8 @@
 #include "live/monitor.h"
 #include "live/source.h"
 
+#define LEAST_TABLE 8192
+
 struct start {
 	struct source source[PD_MAX_SOURCES];
 	int netns[PD_MAX_SOURCES]; /* descriptors, or -1 */
@@ -167,6 +169,11 @@ static int start_negotiate(struct live *live,
 {
 	int err = start_send(live, request, start);
 
+	while (err == -ENOMEM && request->may_shrink &&
+	       start->config.table > LEAST_TABLE) {
+		start->config.table /= 2;
+		err = start_send(live, request, start);
+	}
 	if (start->refused == PKTDIFF_A_OPTION_MAX_WAIT &&
 	    request->num_sources > 1) {
 		start->config.max_wait = 0;

@@ -11,6 +11,7 @@ struct live_request {
 	const char *const *sources; /* [NETNS/]IFACE[+IFACE...][:in|:out] */
 	u32 num_sources; /* at most PD_MAX_SOURCES */
 	struct pd_config config;
+	bool may_shrink; /* the table, if memory is short */
 	const struct sock_filter *filter; /* past pd_filter_check(), or NULL */
 	u32 filter_len;
 	const char *filter_text;

@@ -114,8 +114,8 @@ char *describe_rule(const struct report_cause *cause)
 	return text;
 }
 
-static char *describe(const struct report *report,
-		      const struct report_cause *cause)
+char *describe_cause(const struct report *report,
+		     const struct report_cause *cause)
 {
 	char *text = NULL;
 
@@ -152,7 +152,7 @@ static void put_cause(struct page *page, const struct report *report,
 		      const struct report_cause *cause)
 {
 	struct word count = format_count(cause->count, COUNT_COLUMN);
-	char *text = describe(report, cause);
+	char *text = describe_cause(report, cause);
 
 	put_text(page, format_word("%*s", COUNT_COLUMN, count.s).s, text);
 	free(text);
@@ -206,7 +206,7 @@ void section_end_drops(struct page *page, const struct summary *summary)
 	for (size_t i = 0; i < report->num_end_drops; i++) {
 		const struct report_cause *drop = &report->end_drops[i];
 		struct word count = format_count(drop->count, COUNT_COLUMN - 5);
-		char *text = describe(report, drop);
+		char *text = describe_cause(report, drop);
 
 		if (!i)
 			page_line(page, "  %*s  by the hosts, outside the taps",

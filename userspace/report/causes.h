@@ -24,6 +24,10 @@ char *describe_rule(const struct report_cause *cause);
 /* The verdict and the cause, for a pcapng comment. */
 char *format_comment(const struct report_packet *packet);
 
+/* That for a rule, or else its meaning, with the interface. */
+char *describe_cause(const struct report *report,
+		     const struct report_cause *cause);
+
 void section_causes(struct page *page, const struct summary *summary);
 void section_end_drops(struct page *page, const struct summary *summary);
 void section_counters(struct page *page, const struct summary *summary);

@@ -272,7 +272,10 @@ static void put_items(json_t *array, const struct answer *answer,
 		const struct pd_top_item *item = &slice->top.items[i];
 		json_t *object = json_push_object(array);
 
-		json_put_text(object, key, format_key(answer, &item->flow).s);
+		json_put_text(object, key,
+			      answer->grouping ?
+				      format_key(answer, &item->flow).s :
+				      format_flow_id(&item->flow).s);
 		put_count(object, slice, &item->count);
 	}
 }
@@ -312,7 +315,7 @@ void answer_json(FILE *out, const struct answer *answer)
 	json_t *document = json_object(), *array;
 
 	if (answer->flow)
-		json_put_text(document, "flow", format_flow(answer->flow).s);
+		json_put_text(document, "flow", format_flow_id(answer->flow).s);
 	else
 		json_put_text(document, "of",
 			      stream_name(__ffs(answer->streams)).s);

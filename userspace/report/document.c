@@ -47,6 +47,10 @@ static void put_summary(json_t *document, const struct report *report)
 	if (report_is_narrowed(report))
 		json_put(document, "observed", json_real(report->observed));
 	limits_json(document, &summary);
+	if (report->disjoint)
+		json_put(document, "disjoint", json_true());
+	if (report->reconciled)
+		json_put_u64(document, "third_parties", report->third_parties);
 	json_put(document, "shed", json_boolean(summary.shed));
 	json_put_u64(document, "sample", report->config.sample);
 	rate = json_put_object(document, "loss_rate");
@@ -63,6 +67,7 @@ static void put_monitor(json_t *object, const struct report *report)
 
 	if (report->name)
 		json_put_text(object, "name", report->name);
+	json_put_text(object, "state", state_name(from->state));
 	PD_GAUGES(PUT_GAUGE)
 }
 
@@ -78,6 +83,12 @@ static void put_sources(json_t *array, const struct report *report)
 		if (source->remote)
 			json_put_u64(object, "exchanged_bytes",
 				     source->exchanged);
+		if (report->reconciled) {
+			json_put_u64(object, "onward", source->heading[0]);
+			json_put_u64(object, "back", source->heading[1]);
+		}
+		if (source->blind)
+			json_put(object, "interrupted", json_true());
 		if (source->has_offset)
 			json_put(object, "offset_ns",
 				 json_integer(source->offset_ns));
@@ -206,8 +217,8 @@ static void put_flow(json_t *object, const struct report_flow *entry)
 	const struct pd_flow *flow = &entry->flow;
 	bool ranged = entry->seen.low != entry->seen.high;
 
-	json_put_text(object, "flow", format_flow(flow).s);
-	json_put_text(object, "proto", format_proto(flow).s);
+	json_put_text(object, "flow", format_flow_id(flow).s);
+	json_put_text(object, "proto", format_proto_id(flow).s);
 	json_put(object, "src", address(flow, flow->src));
 	json_put(object, "sport", port(flow, flow->sport));
 	json_put(object, "dst", address(flow, flow->dst));
@@ -229,8 +240,11 @@ static void put_flow(json_t *object, const struct report_flow *entry)
 		json_put_u64(object, "seen_low", entry->seen.low);
 		json_put_u64(object, "seen_high", entry->seen.high);
 	}
-	if (entry->inexact && !entry->guessed)
-		json_put(object, "unmatched_at_least", json_true());
+	if (entry->inexact)
+		json_put(object,
+			 entry->guessed ? "unmatched_estimated" :
+					  "unmatched_at_least",
+			 json_true());
 }
 
 static void put_rule(json_t *cause, const struct report_rule *rule)
@@ -341,11 +355,22 @@ static void put_rewrites(json_t *document, const struct pd_tally *tally)
 	}
 }
 
-void json_report(FILE *out, const struct report *report)
+static void put_notes(json_t *array, const struct report *report, size_t from,
+		      size_t to)
+{
+	for (size_t i = from; i < to; i++)
+		json_push(array, json_text(report->notes[i]));
+}
+
+json_t *json_document(const struct report *report)
 {
 	json_t *document = json_object(), *array;
 
 	json_put_u64(document, "version", JSON_SCHEMA_VERSION);
+	json_put_optional(document, "pktdiff_version", report->release ?: "");
+	json_put_optional(document, "host", report->host ?: "");
+	json_put_optional(document, "kernel", report->kernel ?: "");
+	json_put_optional(document, "command", report->command ?: "");
 	put_summary(document, report);
 	json_put_text(document, "started", format_time(report->started_ns).s);
 	json_put_u64(document, "duration_ns", report->duration_ns);
@@ -371,10 +396,18 @@ void json_report(FILE *out, const struct report *report)
 		       report_recognised(report));
 	put_rewrites(document, report->tally);
 	timeline_json(json_put_array(document, "timeline"), report);
-	array = json_put_array(document, "notes");
-	for (size_t i = 0; i < report->num_notes; i++)
-		json_push(array, json_text(report->notes[i]));
+	put_notes(json_put_array(document, "notes"), report, 0,
+		  report->num_notes);
+	put_notes(json_put_array(document, "hints"), report, 0,
+		  report->num_hints);
+	put_notes(json_put_array(document, "blind_spots"), report,
+		  report->num_notes - report->num_blind, report->num_notes);
 	if (report->listed)
 		json_put_u64(document, "unlisted", report->unlisted);
-	json_print(out, document, report->listed ? report : NULL);
+	return document;
+}
+
+void json_report(FILE *out, const struct report *report)
+{
+	json_print(out, json_document(report), report->listed ? report : NULL);
 }

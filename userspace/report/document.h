@@ -5,6 +5,8 @@
 
 #include "report/json.h"
 
+/* All but its packets. */
+json_t *json_document(const struct report *report);
 void json_report(FILE *out, const struct report *report);
 
 #endif

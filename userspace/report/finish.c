@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdlib.h>
+#include <string.h>
 
 #include "report/finish.h"
 #include "report/format.h"
@@ -7,6 +8,21 @@
 #include "report/hints.h"
 #include "report/slowest.h"
 #include "report/timeline.h"
+
+/* A mirror port is given as ":in", or lacks what nothing was seen to drop. */
+static bool promisc_could_help(const struct report *report, u32 silent)
+{
+	if (!report->status || report->config.promisc)
+		return false;
+	pd_for_each_source(s, silent) {
+		const char *way = strrchr(report->source[s].name, ':') ?: "";
+
+		if (!strcmp(way, ":in") ||
+		    (strcmp(way, ":out") && summary_cause(report, "unknown")))
+			return true;
+	}
+	return false;
+}
 
 static void note_silence(struct report *report)
 {
@@ -16,7 +32,7 @@ static void note_silence(struct report *report)
 	if (silent && !(report->status && report->status->machine))
 		report_note(report, "%s saw no packets at all%s.",
 			    format_labels(silent).s,
-			    report->status && !report->config.promisc ?
+			    promisc_could_help(report, silent) ?
 				    "; a mirror port needs --promisc" :
 				    "");
 }

@@ -26,13 +26,35 @@ struct word format_word(const char *fmt, ...)
 	return word;
 }
 
-struct word format_proto(const struct pd_flow *flow)
+struct word format_proto_id(const struct pd_flow *flow)
 {
 	if (flow->family == PD_FAMILY_ETHER)
 		return format_word("ether");
 	if (pd_proto_name(flow->proto))
 		return format_word("%s", pd_proto_name(flow->proto));
 	return format_word("ip%u", flow->proto);
+}
+
+const char *proto_name(u8 proto)
+{
+	static const char *const names[] = {
+		[2] = "igmp",	[4] = "ipip",	   [33] = "dccp",
+		[41] = "ipv6",	[46] = "rsvp",	   [47] = "gre",
+		[50] = "esp",	[51] = "ah",	   [88] = "eigrp",
+		[89] = "ospf",	[103] = "pim",	   [112] = "vrrp",
+		[115] = "l2tp", [136] = "udplite",
+	};
+
+	return pd_proto_name(proto)		 ?:
+		       proto < ARRAY_SIZE(names) ? names[proto] :
+						   NULL;
+}
+
+struct word format_proto(const struct pd_flow *flow)
+{
+	if (flow->family != PD_FAMILY_ETHER && proto_name(flow->proto))
+		return format_word("%s", proto_name(flow->proto));
+	return format_proto_id(flow);
 }
 
 struct word format_address(u8 family, const u8 *address)
@@ -56,13 +78,35 @@ static struct word format_end(const struct pd_flow *flow, const u8 *address,
 	return format_word("%s:%u", host.s, ntohs(port));
 }
 
-struct word format_flow(const struct pd_flow *flow)
+static struct word format_ends(struct word proto, const struct pd_flow *flow)
 {
 	if (flow->family == PD_FAMILY_ETHER)
 		return format_word("ether 0x%04x", ntohs(flow->dport));
-	return format_word("%s %s > %s", format_proto(flow).s,
+	return format_word("%s %s > %s", proto.s,
 			   format_end(flow, flow->src, flow->sport).s,
 			   format_end(flow, flow->dst, flow->dport).s);
+}
+
+struct word format_flow(const struct pd_flow *flow)
+{
+	return format_ends(format_proto(flow), flow);
+}
+
+struct word format_flow_id(const struct pd_flow *flow)
+{
+	return format_ends(format_proto_id(flow), flow);
+}
+
+const char *state_name(enum pd_state state)
+{
+	static const char *const names[] = {
+		[PD_STATE_STARTING] = "starting",
+		[PD_STATE_RUNNING] = "running",
+		[PD_STATE_STOPPING] = "stopping",
+		[PD_STATE_STOPPED] = "stopped",
+	};
+
+	return state < ARRAY_SIZE(names) ? names[state] : "unknown";
 }
 
 struct word format_labels(u32 mask)

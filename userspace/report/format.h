@@ -3,6 +3,7 @@
 #ifndef _PD_FORMAT_H
 #define _PD_FORMAT_H
 
+#include "core/account/status.h"
 #include "core/account/tally.h"
 #include "core/sketch/sketch.h"
 
@@ -13,9 +14,17 @@ struct word {
 
 struct word format_word(const char *fmt, ...) __printf(1, 2);
 
+/* The name that text gives a protocol, or NULL. */
+const char *proto_name(u8 proto);
+
+/* Text has names, as in "esp". The ids, for JSON, keep to "ip50". */
 struct word format_proto(const struct pd_flow *flow);
-struct word format_address(u8 family, const u8 *address);
+struct word format_proto_id(const struct pd_flow *flow);
 struct word format_flow(const struct pd_flow *flow);
+struct word format_flow_id(const struct pd_flow *flow);
+
+const char *state_name(enum pd_state state);
+struct word format_address(u8 family, const u8 *address);
 
 /* "A", "A,C" */
 struct word format_labels(u32 mask);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -22,7 +23,7 @@ static void verdict_estimate(struct page *page, const struct summary *summary)
 static void verdict_loss(struct page *page, const struct summary *summary)
 {
 	const char *fate = summary->lost == 1 ? "was lost" : "were lost";
-	u64 total = summary_compared(summary);
+	u64 total = summary_total(summary);
 
 	page_wrap(page, NULL, "%llu of %llu packet%s (%s) %s", summary->lost,
 		  total, plural(total),
@@ -110,6 +111,17 @@ static void verdict_inconclusive(struct page *page,
 			  sum[PD_CNT_PENDING] ? "have a verdict yet" :
 						"were compared");
 	free(doubts);
+}
+
+/* A command that watch or Ctrl-C ended has not failed. */
+void section_command(struct page *page, const struct summary *summary)
+{
+	int status = summary->report->command_status;
+
+	if (status && status != 128 + SIGTERM && status != 128 + SIGINT)
+		page_line(page, "The command failed, with status %d, after %s",
+			  status,
+			  format_duration(summary->report->duration_ns).s);
 }
 
 void section_verdict(struct page *page, const struct summary *summary)

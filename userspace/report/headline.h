@@ -6,6 +6,7 @@
 #include "report/page.h"
 #include "report/summary.h"
 
+void section_command(struct page *page, const struct summary *summary);
 void section_verdict(struct page *page, const struct summary *summary);
 void section_sources(struct page *page, const struct summary *summary);
 

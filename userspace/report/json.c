@@ -96,7 +96,7 @@ void json_put_when(json_t *object, const struct pd_period *when)
 			  when->last ? format_time(when->last).s : "");
 }
 
-json_t *json_delays(const struct pd_delays *delays)
+json_t *json_delays(const struct report_delays *delays)
 {
 	json_t *object = json_object();
 
@@ -104,8 +104,8 @@ json_t *json_delays(const struct pd_delays *delays)
 	if (!delays->count)
 		return object;
 	json_put_u64(object, "min", delays->min);
-	json_put_u64(object, "p50", pd_delays_quantile(delays, 50));
-	json_put_u64(object, "p99", pd_delays_quantile(delays, 99));
+	json_put_u64(object, "p50", delays->p50);
+	json_put_u64(object, "p99", delays->p99);
 	json_put_u64(object, "max", delays->max);
 	return object;
 }
@@ -118,7 +118,7 @@ json_t *json_packet(const struct report_packet *packet)
 	json_put_text(object, "verdict",
 		      packet->pending ? "pending" : "unmatched");
 	json_put_text(object, "time", format_time(packet->time).s);
-	json_put_text(object, "flow", format_flow(&packet->flow).s);
+	json_put_text(object, "flow", format_flow_id(&packet->flow).s);
 	json_put_u64(object, "length", packet->len);
 	missing = json_put_array(object, "missing_on");
 	pd_for_each_source(i, packet->missing)

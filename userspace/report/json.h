@@ -42,7 +42,7 @@ json_t *json_put_rule(json_t *parent, const struct pd_rule *rule);
 /* As "first_loss" and "last_loss". */
 void json_put_when(json_t *object, const struct pd_period *when);
 
-json_t *json_delays(const struct pd_delays *delays);
+json_t *json_delays(const struct report_delays *delays);
 json_t *json_packet(const struct report_packet *packet);
 
 #endif

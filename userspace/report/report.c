@@ -40,6 +40,10 @@ void report_destroy(struct report *report)
 	free(report->counters);
 	free(report->notes);
 	free(report->packets);
+	free(report->host);
+	free(report->kernel);
+	free(report->command);
+	free(report->release);
 	free(report->causes);
 	free(report->end_drops);
 	free(report->detours);
@@ -81,6 +85,16 @@ void report_note(struct report *report, const char *fmt, ...)
 void report_hint(struct report *report, const char *fmt, ...)
 {
 	insert_note(report, report->num_hints++, FORMAT_ARGS(fmt));
+}
+
+struct report_delays report_delays(const struct pd_delays *delays)
+{
+	if (!delays->count)
+		return (struct report_delays){};
+	return (struct report_delays){ delays->count, delays->min,
+				       pd_delays_quantile(delays, 50),
+				       pd_delays_quantile(delays, 99),
+				       delays->max };
 }
 
 void report_widen(struct pd_period *when, const struct pd_period *other)

@@ -93,11 +93,25 @@ struct report_group {
 	bool preferred; /* among equals: an address that sent, a port sent to */
 };
 
+/* What is told of a histogram of delays; all 0 if it is empty. */
+struct report_delays {
+	u64 count, min, p50, p99, max;
+};
+
+struct report_slow {
+	struct pd_flow flow;
+	u8 from, to; /* sources */
+	u64 mean;
+	struct report_delays delays;
+};
+
 /* A step of the timeline. */
 struct report_step {
 	struct pd_span span;
 	double observed;
 	struct totals totals;
+	u64 packets; /* these two follow from @totals */
+	struct report_delays delays;
 };
 
 /* --max-loss and --max-p99. */
@@ -174,7 +188,7 @@ struct report {
 	size_t num_groups;
 	struct report_group *hotspots; /* those that have most of the loss */
 	size_t num_hotspots;
-	struct pd_slow_flow *slowest;
+	struct report_slow *slowest;
 	size_t num_slowest;
 
 	/* PD_SPAN_TIME once the figures are only those of a span. */
@@ -193,6 +207,7 @@ struct report {
 	u64 unlisted; /* unmatched packets that had left the log by then */
 
 	/* Set by the CLI. */
+	char *host, *kernel, *command, *release; /* or NULL; freed too */
 	bool has_command;
 	int command_status;
 	bool grouped;
@@ -245,6 +260,8 @@ static inline size_t report_rows(const struct report *report, size_t count)
 {
 	return min(count, report->most_rows ?: count);
 }
+
+struct report_delays report_delays(const struct pd_delays *delays);
 
 /* Widen @when, which is 0 while it is empty, to take in @other. */
 void report_widen(struct pd_period *when, const struct pd_period *other);

@@ -37,23 +37,29 @@ void slowest_make(struct report *report)
 	}
 	SORT(all->flows, all->len, slow_order);
 	for (u32 i = 0;
-	     i < min_t(size_t, all->len, report->most_rows ?: LISTED); i++)
-		*APPEND(report->slowest, report->num_slowest) = all->flows[i];
+	     i < min_t(size_t, all->len, report->most_rows ?: LISTED); i++) {
+		const struct pd_slow_flow *slow = &all->flows[i];
+
+		*APPEND(report->slowest, report->num_slowest) =
+			(struct report_slow){ slow->flow, slow->from, slow->to,
+					      pd_slow_mean(slow),
+					      report_delays(&slow->delays) };
+	}
 	free(all);
 }
 
 void slowest_json(json_t *array, const struct report *report)
 {
 	for (size_t i = 0; i < report->num_slowest; i++) {
-		const struct pd_slow_flow *slow = &report->slowest[i];
+		const struct report_slow *slow = &report->slowest[i];
 		json_t *object = json_push_object(array);
 
-		json_put_text(object, "flow", format_flow(&slow->flow).s);
+		json_put_text(object, "flow", format_flow_id(&slow->flow).s);
 		json_put_label(object, "from", slow->from);
 		json_put_label(object, "to", slow->to);
 		json_put_u64(json_put(object, "delay_ns",
 				      json_delays(&slow->delays)),
-			     "mean", pd_slow_mean(slow));
+			     "mean", slow->mean);
 	}
 }
 
@@ -62,18 +68,16 @@ void section_slowest(struct page *page, const struct summary *summary)
 	const struct report *report = summary->report;
 
 	for (size_t i = 0; i < report->num_slowest; i++) {
-		const struct pd_slow_flow *slow = &report->slowest[i];
+		const struct report_slow *slow = &report->slowest[i];
 		size_t before = page->len;
 
-		if (pd_slow_mean(slow) < NOTABLE)
+		if (slow->mean < NOTABLE)
 			break;
 		page_wrap(page, i ? "" : "slowest",
 			  "%s  p50" NBSP "%s, p99" NBSP "%s",
 			  format_flow(&slow->flow).s,
-			  format_duration(pd_delays_quantile(&slow->delays, 50))
-				  .s,
-			  format_duration(pd_delays_quantile(&slow->delays, 99))
-				  .s);
+			  format_duration(slow->delays.p50).s,
+			  format_duration(slow->delays.p99).s);
 		if (page->len > page->room) {
 			page_cut(page, before);
 			break;

@@ -188,7 +188,7 @@ struct summary summary_make(const struct report *report)
 			   summary.interrupted;
 	summary.outcome = judge(&summary, report);
 
-	compared = summary_compared(&summary);
+	compared = summary_total(&summary);
 	if (!compared) {
 		summary.rate_high = 1;
 	} else if (summary.sampled) {
@@ -198,4 +198,11 @@ struct summary summary_make(const struct report *report)
 		summary.rate_low = summary.rate_high = summary.rate;
 	}
 	return summary;
+}
+
+enum outcome summary_tone(const struct summary *summary)
+{
+	if (summary->lost || !summary->elsewhere)
+		return summary->outcome;
+	return summary->doubtful ? OUTCOME_INCONCLUSIVE : OUTCOME_SAME;
 }

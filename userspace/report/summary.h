@@ -45,6 +45,21 @@ static inline u64 summary_compared(const struct summary *summary)
 	return summary->matched + summary->missing;
 }
 
+/*
+ * What a loss is a share of. At a host that mostly ends connections, the packets
+ * that were not dropped are local, and have no second copy to match.
+ */
+static inline u64 summary_total(const struct summary *summary)
+{
+	u64 local = summary->sum[PD_CNT_LOCAL];
+
+	return summary_compared(summary) +
+	       (summary->lost && local > summary->matched ? local : 0);
+}
+
+/* For its colour. Packets that went elsewhere make a difference, but no alarm. */
+enum outcome summary_tone(const struct summary *summary);
+
 /* The mask of the sources on which @counter is not zero. */
 u32 summary_sources(const struct report *report, enum pd_counter counter);
 

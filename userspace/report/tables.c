@@ -55,6 +55,8 @@ static void pair_row(struct page *page, const struct summary *summary, u32 from,
 	    summary->machine || summary->report->source[from].has_offset ||
 	    summary->report->source[to].has_offset)
 		packets = summary->matched + pair->missing;
+	if (summary_total(summary) > summary_compared(summary))
+		packets += tally->count[from][PD_CNT_LOCAL];
 	if (summary->report->reconciled)
 		packets = max(summary->report->source[from].heading[to < from],
 			      pair->lost);
@@ -93,8 +95,7 @@ static struct word flow_figure(u64 count, bool exact)
 }
 
 /* A packet of the host's own comes in by no interface. */
-static char *format_way(const struct report *report,
-			const struct pd_interfaces *by)
+char *format_way(const struct report *report, const struct pd_interfaces *by)
 {
 	char *in = format_interface(report, by->in[0] ? by->in : "(own)");
 	char *out = format_interface(report, by->out);

@@ -56,6 +56,7 @@ static const struct section {
 	void (*draw)(struct page *page, const struct summary *summary);
 	size_t most[ROUNDS];
 } sections[] = {
+	{ section_command, { ALL } },
 	{ section_verdict, { ALL } },
 	{ section_limits, { ALL } },
 	{ section_hints, { ALL } },

@@ -42,7 +42,7 @@ static enum outcome judge_sample(const struct summary *summary)
 static enum outcome judge_loss(const struct summary *summary)
 {
 	const struct report_limits *limits = &summary->report->limits;
-	u64 total = summary_compared(summary), blind = blind_packets(summary);
+	u64 total = summary_total(summary), blind = blind_packets(summary);
 	enum outcome outcome = OUTCOME_SAME;
 
 	if (summary->sampled)
@@ -110,10 +110,15 @@ void limits_json(json_t *document, const struct summary *summary)
 	if (!limits_given(limits))
 		return;
 	object = json_put_object(document, "limits");
-	if (limits->has_loss)
+	if (limits->has_loss) {
 		json_put_text(object, "max_loss", words[judge_loss(summary)]);
-	if (limits->p99)
+		json_put_u64(object, limits->is_share ? "loss_ppb" : "loss",
+			     limits->loss);
+	}
+	if (limits->p99) {
 		json_put_text(object, "max_p99", words[judge_delay(summary)]);
+		json_put_u64(object, "p99_ns", limits->p99);
+	}
 }
 
 void section_limits(struct page *page, const struct summary *summary)

@@ -48,6 +48,17 @@ static struct report_step *step_at(const struct report *report, u64 time)
 	return &report->steps[low];
 }
 
+static void finish_step(struct report_step *step)
+{
+	const struct totals *totals = &step->totals;
+	struct pd_delays delays = totals->step.delays[0];
+
+	pd_delays_add(&delays, &totals->step.delays[1]);
+	step->delays = report_delays(&delays);
+	step->packets = pd_step_matched(&totals->step) + totals->loss.lost +
+			totals->loss.elsewhere;
+}
+
 void timeline_make(struct report *report, const struct pd_span *span, u64 step,
 		   bool round)
 {
@@ -81,12 +92,8 @@ void timeline_make(struct report *report, const struct pd_span *span, u64 step,
 				    ->totals,
 			   history, item, &whole);
 	}
-}
-
-static u64 packets_of(const struct totals *totals)
-{
-	return pd_step_matched(&totals->step) + totals->loss.lost +
-	       totals->loss.elsewhere;
+	for (size_t i = 0; i < report->num_steps; i++)
+		finish_step(&report->steps[i]);
 }
 
 static u64 bytes_of(const struct totals *totals)
@@ -100,23 +107,14 @@ static u64 blind_of(const struct totals *totals)
 	       totals_count(totals, PD_CNT_OVERFLOW);
 }
 
-static struct pd_delays delays_of(const struct totals *totals)
-{
-	struct pd_delays delays = totals->step.delays[0];
-
-	pd_delays_add(&delays, &totals->step.delays[1]);
-	return delays;
-}
-
 static void put_step(json_t *object, const struct report_step *step)
 {
 	const struct totals *totals = &step->totals;
-	const struct pd_delays delays = delays_of(totals);
 	const struct {
 		const char *key;
 		u64 value;
 	} figures[] = {
-		{ "packets", packets_of(totals) },
+		{ "packets", step->packets },
 		{ "bytes", bytes_of(totals) },
 		{ "lost", totals->loss.lost },
 		{ "lost_bytes", totals->loss.lost_bytes },
@@ -139,7 +137,7 @@ static void put_step(json_t *object, const struct report_step *step)
 			json_put_u64(kinds, pd_kind_name(kind),
 				     totals->loss.kinds[kind]);
 	json_put(object, "delay_ns",
-		 known ? json_delays(&delays) : json_null());
+		 known ? json_delays(&step->delays) : json_null());
 }
 
 void timeline_json(json_t *array, const struct report *report)
@@ -162,28 +160,25 @@ static struct word format_kinds(const struct pd_loss_step *loss)
 			   loss->kinds[most] < loss->lost ? "+" : "");
 }
 
-static struct word format_quantile(const struct pd_delays *delays, u32 percent)
+static struct word format_delay(const struct report_step *step, u64 delay)
 {
-	return delays->count ?
-		       format_duration(pd_delays_quantile(delays, percent)) :
-		       format_word("-");
+	return step->delays.count ? format_duration(delay) : format_word("-");
 }
 
 static void step_row(struct page *page, const struct report_step *step,
 		     u64 most)
 {
 	const struct totals *totals = &step->totals;
-	const struct pd_delays delays = delays_of(totals);
 	struct spark bar = spark_bar(totals->loss.lost, most, BAR_COLUMNS);
 	bool doubt = blind_of(totals) || totals_count(totals, PD_CNT_SKIPPED);
 
 	page_line(page, "  %s%c %8s %7s %8s %8s %7s%c%s%*s %s",
 		  format_clock(step->span.from, 0).s,
 		  step->observed < 1 ? '*' : ' ',
-		  format_count(packets_of(totals), 8).s,
+		  format_count(step->packets, 8).s,
 		  format_count(bytes_of(totals), 6).s,
-		  format_quantile(&delays, 50).s,
-		  format_quantile(&delays, 99).s,
+		  format_delay(step, step->delays.p50).s,
+		  format_delay(step, step->delays.p99).s,
 		  format_count(totals->loss.lost, 7).s, doubt ? '?' : ' ',
 		  bar.s, BAR_COLUMNS - (int)mbstowcs(NULL, bar.s, 0), "",
 		  format_kinds(&totals->loss).s);
