@@ -15,8 +15,7 @@ struct live_request {
 	const struct sock_filter *filter; /* past pd_filter_check(), or NULL */
 	u32 filter_len;
 	const char *filter_text;
-	const struct pd_hash_key
-		*key; /* to export its records under, or NULL */
+	const struct pd_hash_key *key; /* to export records under, or NULL */
 };
 
 /* Returns once the taps are live; -EEXIST if the name is in use. */

@@ -96,6 +96,7 @@ static u64 survey(struct tree *tree)
 {
 	u64 differing = 0;
 
+	assert(tree->depth <= MAX_DEPTH);
 	tree->differences = tree->fetched_differences;
 	for (size_t r = 0; r < tree->num_open; r++) {
 		struct spread spread =

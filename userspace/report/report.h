@@ -30,10 +30,8 @@ struct report_source {
 	/* Only where agents compared the sources. */
 	bool remote;
 	u64 exchanged; /* bytes, in both directions */
-	u64 heading
-		[2]; /* packets on their way to later sources, and to earlier */
-	struct rank
-		*flows; /* its heaviest, in place of the history's; freed too */
+	u64 heading[2]; /* packets bound for later sources, and earlier */
+	struct rank *flows; /* its heaviest, for --by; freed too */
 	size_t num_flows;
 	struct pd_count packets; /* of all its flows */
 };
