@@ -51,6 +51,10 @@ build/lint/%.style: % .clang-format .checkpatch.conf
 	$(Q)$(KERNEL_SOURCE)/scripts/checkpatch.pl $(CHECKPATCH_FLAGS) -f $<
 	$(stamp)
 
+# A tenth of the analyser's usual steps for a function keeps CI within its time.
+TIDY_FLAGS := $(addprefix --extra-arg=,-Xclang -analyzer-config -Xclang \
+	max-nodes=22500)
+
 # The analyser takes minutes over the harness's macros, and learns nothing.
 build/lint/selftests/%.tidy: TIDY_FLAGS = '--checks=-clang-analyzer-*'
 

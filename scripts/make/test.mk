@@ -26,6 +26,16 @@ quick_TESTS := $(filter $(cli_TESTS),$(patsubst %,selftests/cli/%_test.py, \
 	capture_clock capture_paths capture_time filter query report))
 here_TESTS := $(call kselftests_in,net)
 $(foreach suite,$(ALL_KERNELS),$(eval $(suite)_TESTS := $(here_TESTS)))
+
+# A plain "make check" has time for all of them on one kernel only.
+MAIN_KERNEL := $(lastword $(OFFERED_KERNELS))
+OLDER_KERNELS := $(filter-out $(MAIN_KERNEL),$(OFFERED_KERNELS))
+ifeq ($(MAKELEVEL)$(T)$(SUITES),0)
+export BRIEF := $(filter check,$(MAKECMDGOALS))
+endif
+$(foreach suite,$(if $(BRIEF),$(OLDER_KERNELS)),$(eval $(suite)_TESTS := \
+	$(filter %/demo_test.sh %/netlink_input_test,$(here_TESTS))))
+
 newest_TESTS := $(call kselftests_in,newest) $(here_TESTS)
 newest-rt_TESTS := $(call kselftests_in,newest) $(filter \
 	%/driver_test.sh %/nfqueue_test.sh %/shortcut_test.sh,$(here_TESTS))
@@ -43,20 +53,22 @@ $(foreach suite,$(ALL_KERNELS), \
 	$(eval $(suite)_NEEDS := $(call for_guest,$(suite),cli kselftests)))
 
 # The longest go first, so that the others fill the gaps.
-check: SUITES ?= $(OFFERED_KERNELS) cli $(HOST_SUITES)
+check: SUITES ?= $(MAIN_KERNEL) $(OLDER_KERNELS) cli $(HOST_SUITES)
 check-quick: SUITES ?= quick
 check-debug: SUITES ?= debug rt
-check-kernels: SUITES ?= arm64 newest newest-rt kbuild
+check-kernels: SUITES ?= arm64 newest $(OLDER_KERNELS) newest-rt kbuild
 check-install: SUITES ?= install
 UNKNOWN = $(filter-out $(ALL_KERNELS) $(HOST_SUITES) cli quick here install \
 	kbuild,$(SUITES))
 CHOSEN = $(foreach suite,$(SUITES),$(if $($(suite)_TESTS),$(suite)))
 
-# The debug suite is shared among guests, debug+1 and so on: all but the first
-# start when the other suites leave a job free.
+# The long suites are shared among guests, debug+1 and so on. Those of the debug
+# suite but the first start when the other suites leave a job free.
 GUESTS ?= $(if $(filter 1 2 3,$(JOBS)),$(JOBS),4)
-RUNS = $(CHOSEN:debug=debug+1) $(if $(filter debug,$(CHOSEN)), \
-	$(addprefix debug+,$(shell seq 2 $(GUESTS))))
+SHARED = $(filter debug $(if $(BRIEF),$(MAIN_KERNEL)),$(CHOSEN))
+FURTHER = $(foreach suite,$(SHARED),$(addprefix $(suite)+,$(shell seq 2 $(GUESTS))))
+RUNS = $(SHARED:=+1) $(filter-out debug+%,$(FURTHER)) \
+	$(filter-out $(SHARED),$(CHOSEN)) $(filter debug+%,$(FURTHER))
 export PKTDIFF_LONG := $(LONG)
 
 .PHONY: check check-debug check-install check-kernels test-setup install-setup \
@@ -78,6 +90,7 @@ kernels-setup: test-setup
 quick-setup:
 	@scripts/setup.sh build quick
 
+# A guest is idle a third of the time, so a plain "make check" runs a job more.
 check-quick: quick-setup
 check-install: install-setup
 check-kernels: kernels-setup
@@ -87,14 +100,14 @@ check check-quick check-debug check-install check-kernels:
 	$(if $(CHOSEN),,$(error No test matches T="$(T)" SUITES="$(SUITES)"))
 	@$(MAKE) $(PARALLEL) $(sort $(foreach s,$(CHOSEN),$($(s)_NEEDS)))
 	@rm -rf $(CHOSEN:%=build/results/%)
-	@$(MAKE) $(PARALLEL) $(RUNS:%=run-%)
+	@$(MAKE) $(if $(and $(BRIEF),$(PARALLEL)),-j$$(($(JOBS) + 1)),$(PARALLEL)) \
+		$(RUNS:%=run-%)
 	@awk -f selftests/tally.awk $(CHOSEN:%=build/results/%/*.tap)
 
+run-%: suite = $(firstword $(subst +, ,$*))
 run-%:
-	@selftests/run.sh $* $($*_TESTS)
-
-run-debug+%:
-	@PKTDIFF_GUEST_NUMBER=$* selftests/run.sh debug $(debug_TESTS)
+	@PKTDIFF_GUEST_NUMBER=$(word 2,$(subst +, ,$*)) \
+		selftests/run.sh $(suite) $($(suite)_TESTS)
 
 FUZZERS := $(call programs,fuzz,selftests/fuzz/$(FUZZ)*_fuzz.c)
 

@@ -85,7 +85,7 @@ busy_below_a_tunnel()
 	END
 	at server rule input arrived "meta l4proto 4" drop
 	rule forward lost "$EVERY_10TH" drop
-	start eth0:in tun+eth1:out --filter udp
+	start eth0:in tun+eth1:out --filter udp --match packet
 	send udp client - 203.0.113.1
 	poll qdisc_is_empty eth1
 	stop

@@ -159,6 +159,7 @@ one_slow_tenant()
 	start any
 	send udp client server "${SERVER[4]}" count=500 wait=all + \
 		udp client server "${SERVER[4]}" count=50 dport=5002 wait=all
+	poll stat_is m A.pending = 0
 	json show m --max-p99 100ms
 	expect status = 1 lost = 0 slowest.0.flow = "$(flow udp 4 out 4000 5002)" \
 		slowest.0.delay_ns.count = 50 slowest.0.delay_ns.p50 -ge 200000000

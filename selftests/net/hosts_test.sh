@@ -56,13 +56,15 @@ lossy_path()
 # compare_lossy ARG...: UDP and TCP each way. $inside reaches the client.
 compare_lossy()
 {
-	local tcp=(sport=0 count=4 chunk=20000) out back
+	local tcp=(sport=0 count=4 chunk=20000) udp=(count=10 segs=10) out back
 
+	# Before Linux 6.2 a packet socket drops UDP aggregates.
+	[[ $(uname -r) != 6.1.* || $* != *socket* ]] || udp=(count=100)
 	at r2 nft reset counters >/dev/null
 	nft reset counters >/dev/null
 	at client json watch "$@" "${LEAN[@]}" -- traffic \
 		udp client server "${SERVER[4]}" + \
-		udp client server "${SERVER[6]}" count=10 segs=10 + \
+		udp client server "${SERVER[6]}" "${udp[@]}" + \
 		udp server client "$inside" dport=5002 + \
 		tcp client server "${SERVER[4]}" "${tcp[@]}" + \
 		tcp server client "$inside" dport=5002 "${tcp[@]}"

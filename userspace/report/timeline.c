@@ -17,7 +17,7 @@ u64 timeline_usual_step(u64 length)
 	u64 least = length / USUAL_STEPS, day = pd_tier_ns(PD_TIER_DAY);
 
 	for (size_t i = 0; i < ARRAY_SIZE(seconds); i++)
-		if (seconds[i] * (u64)NSEC_PER_SEC >= least)
+		if (least <= seconds[i] * (u64)NSEC_PER_SEC)
 			return seconds[i] * (u64)NSEC_PER_SEC;
 	return DIV_ROUND_UP(least, day) * day;
 }
