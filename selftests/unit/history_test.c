@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 #include <stdlib.h>
 
+#include "allocated.h"
 #include "baselines/workload.h"
 #include "core/account/verdict.h"
 #include "report/span.h"
@@ -24,9 +25,6 @@
 #define SAMPLED_TO (END - 30 * MINUTE)
 #define SCALE 4
 #define CAUSES 3
-
-/* Declared by the sanitizer's own headers, which gcc does not install. */
-size_t __sanitizer_get_current_allocated_bytes(void);
 
 enum fate {
 	ARRIVED,

@@ -202,8 +202,8 @@ static void read_pair(struct reading *r, const json_t *object)
 	pair->max = delays.max;
 
 	/* By its middle, since version 1.0 had the edges a nanosecond lower. */
-	for_each_item(bucket, json_object_get(object, "delay_ns"), "histogram")
-	{
+	for_each_item(bucket, json_object_get(object, "delay_ns"),
+		      "histogram") {
 		u64 middle =
 			(number(bucket, "low") + number(bucket, "high")) / 2;
 
@@ -219,8 +219,7 @@ static void read_hops(struct reading *r, const json_t *document)
 	const json_t *hop;
 	u64 missing = number(document, "missing");
 
-	for_each_item(hop, document, "hops")
-	{
+	for_each_item(hop, document, "hops") {
 		u32 from = label(r, hop, "from"), to = label(r, hop, "to");
 		u32 left = BIT(max(from, to)) - 1;
 
@@ -315,8 +314,9 @@ static void read_packet(struct reading *r, const json_t *object)
 		.rule = rule ? &id : NULL,
 	};
 
-	for_each_item(item, object, "missing_on") packet.missing |=
-		BIT(source_of(r, json_string_value(item) ?: "", "missing_on"));
+	for_each_item(item, object, "missing_on")
+		packet.missing |= BIT(source_of(
+			r, json_string_value(item) ?: "", "missing_on"));
 	COPY(packet.cause, object, "cause");
 	COPY(packet.location, object, "location");
 	COPY(packet.interface, object, "interface");
@@ -351,8 +351,7 @@ static void read_rewrite(struct pd_rewrite *rewrite, const struct field *field,
 
 	rewrite->count =
 		number(json_object_get(document, "rewrites"), field->name);
-	for_each_item(item, document, "changes")
-	{
+	for_each_item(item, document, "changes") {
 		if (strcmp(text(item, "field"), field->name) ||
 		    change == rewrite->changes + PD_CHANGES)
 			continue;
@@ -385,17 +384,15 @@ static void read_host(struct report *report, const json_t *document)
 		COPY(container->name, json_object_get(document, "containers"),
 		     name);
 	}
-	for_each_item(item, document, "detours") *
-		APPEND(report->detours, report->num_detours) =
-		(struct pd_detour){ interfaces_of(item),
-				    number(item, "count") };
-	for_each_item(
-		item, document,
-		"recognised") for (u32 i = 0; recognised_names[i];
-				   i++) if (!strcmp(recognised_names[i],
-						    json_string_value(item) ?:
-									      ""))
-		report->recognised |= BIT(i);
+	for_each_item(item, document, "detours")
+		*APPEND(report->detours, report->num_detours) =
+			(struct pd_detour){ interfaces_of(item),
+					    number(item, "count") };
+	for_each_item(item, document, "recognised")
+		for (u32 i = 0; recognised_names[i]; i++)
+			if (!strcmp(recognised_names[i],
+				    json_string_value(item) ?: ""))
+				report->recognised |= BIT(i);
 }
 
 static void read_notes(struct reading *r, const json_t *document)
@@ -452,25 +449,32 @@ static void read_lists(struct reading *r, const json_t *document)
 	struct report *report = r->report;
 	const json_t *item;
 
-	for_each_item(item, document, "pairs") read_pair(r, item);
-	for_each_item(item, document, "flows") read_flow(r, item);
+	for_each_item(item, document, "pairs")
+		read_pair(r, item);
+	for_each_item(item, document, "flows")
+		read_flow(r, item);
 	for_each_item(item, document, "cause_details")
 		read_cause(r, APPEND(report->causes, report->num_causes), item);
-	for_each_item(item, document, "end_drops") read_cause(
-		r, APPEND(report->end_drops, report->num_end_drops), item);
-	for_each_item(item, document, "hotspots") read_group(
-		r, APPEND(report->hotspots, report->num_hotspots), item);
+	for_each_item(item, document, "end_drops")
+		read_cause(r, APPEND(report->end_drops, report->num_end_drops),
+			   item);
+	for_each_item(item, document, "hotspots")
+		read_group(r, APPEND(report->hotspots, report->num_hotspots),
+			   item);
 	for_each_item(item, document, "groups")
 		read_group(r, APPEND(report->groups, report->num_groups), item);
-	for_each_item(item, document, "slowest") *
-		APPEND(report->slowest, report->num_slowest) =
-		(struct report_slow){ flow_of(r, item), label(r, item, "from"),
-				      label(r, item, "to"),
-				      number(json_object_get(item, "delay_ns"),
-					     "mean"),
-				      delays_of(item) };
-	for_each_item(item, document, "timeline") read_step(r, item);
-	for_each_item(item, document, "packets") read_packet(r, item);
+	for_each_item(item, document, "slowest")
+		*APPEND(report->slowest,
+			report->num_slowest) = (struct report_slow){
+			flow_of(r, item), label(r, item, "from"),
+			label(r, item, "to"),
+			number(json_object_get(item, "delay_ns"), "mean"),
+			delays_of(item)
+		};
+	for_each_item(item, document, "timeline")
+		read_step(r, item);
+	for_each_item(item, document, "packets")
+		read_packet(r, item);
 }
 
 struct report *saved_report(const json_t *document, const char *path)

@@ -48,7 +48,7 @@ static int look(struct watcher *watcher, const struct view *view,
 static int reset(struct watcher *watcher)
 {
 	return fail(
-		"only a monitor in the module can be reset; start watch again");
+		"only a monitor in the module can count from 0 again; restart watch");
 }
 
 static int finish(struct watcher *watcher, struct report **report)
