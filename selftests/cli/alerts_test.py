@@ -47,7 +47,8 @@ def test_each_query_of_the_dashboard_gives_its_figure():
              "lost_weight_total": 5, "unverified_total": 1, "overflow_total": 2,
              "elsewhere_total": 30, "kernel_drops_total": 4,
              'kinds_total,kind="rule"': 5, 'kinds_total,kind="elsewhere"': 30,
-             'delay_seconds_bucket,le="1"': 50, 'delay_seconds_bucket,le="2"': 100,
+             'delay_seconds_bucket,le="1"': 50,
+             'delay_seconds_bucket,le="2"': 100,
              'delay_seconds_bucket,le="+Inf"': 100}
     values = {**{name: f"0+{60 * rate}x20" for name, rate in rates.items()},
               "table_used": "1+0x20", "table_size": "4+0x20"}
@@ -60,10 +61,11 @@ def test_each_query_of_the_dashboard_gives_its_figure():
                    for panel in json.load(page)["panels"]
                    for target in panel["targets"]]
     figures = [0.05, 5, 100, 1, 1.98, 3, 4, 0.25, 30]
-    promtool([], [{"interval": "1m", "input_series": series, "promql_expr_test": [
-        {"expr": f"round(100 * sum({query}))", "eval_time": "15m",
-         "exp_samples": [{"labels": "{}", "value": round(100 * figure)}]}
-        for query, figure in zip(queries, figures, strict=True)]}])
+    tests = [{"expr": f"round(100 * sum({query}))", "eval_time": "15m",
+              "exp_samples": [{"labels": "{}", "value": round(100 * figure)}]}
+             for query, figure in zip(queries, figures, strict=True)]
+    promtool([], [{"interval": "1m", "input_series": series,
+                   "promql_expr_test": tests}])
 
 
 main(globals())

@@ -51,7 +51,8 @@ def test_each_step_has_its_own_packets():
 def test_a_span_is_typed_and_shown_in_local_time():
     files = night()
     for span in (["--from", "15:02", "--to", "15:02:30"],
-                 ["--from", "2025-03-01 15:00", "--to", "2025-03-01T14:02:30Z"]):
+                 ["--from", "2025-03-01 15:00",
+                  "--to", "2025-03-01T14:02:30Z"]):
         report = document("diff", *files, *span, env=BERLIN)
         assert (report["lost"], report["lost_bytes"]) == (19, 19 * LENGTH)
         assert micros(report["first_loss"]) == 131 * SECOND
@@ -111,7 +112,8 @@ def test_groups_are_right_among_too_many_flows():
     rng = random.Random(3)
     flood = [Packet(i * 100, i, f"10.9.0.{i % 250 + 1}", sport=1024 + i // 250,
                     dport=5001) for i in range(100000)]
-    others = [Packet(i * MS + 1, 10**6 + i, f"10.{i % 4}.1.1", f"10.1.2.{i % 9}",
+    others = [Packet(i * MS + 1, 10**6 + i, f"10.{i % 4}.1.1",
+                     f"10.1.2.{i % 9}",
                      2000 + i % 7, 443) for i in range(10000)]
     lost = flood[1:-1:2] + rng.sample(others[1:-1], 700)
     files = save(flood + others,
@@ -124,7 +126,8 @@ def test_groups_are_right_among_too_many_flows():
     nets = groups("net")
     assert list(nets)[0] == "10.9.0.0/24"
     assert nets["10.9.0.0/24"] == (49999, 100000)
-    assert nets["10.1.2.0/24"] == groups("net/16")["10.1.0.0/16"] == (700, 10000)
+    assert nets["10.1.2.0/24"] == (700, 10000)
+    assert groups("net/16")["10.1.0.0/16"] == (700, 10000)
     ports = groups("port")
     assert (ports["5001"], ports["443"]) == ((49999, 100000), (700, 10000))
     assert groups("cause") == {"unknown": (50699, None)}
@@ -198,7 +201,8 @@ def test_bad_requests_are_refused_before_a_file_is_read():
             (["exists"], "top", "--from", "2025-02-30 04:00")]:
         refused(words, *args, "-r", "endless")
     refused(["--max-loss", "100%"], "diff", "a", "b", "--max-loss", "101%")
-    refused(["--write", "span"], "diff", "a", "b", "--last", "1s", "--write", "x")
+    refused(["--write", "span"], "diff", "a", "b", "--last", "1s",
+            "--write", "x")
 
 
 main(globals())

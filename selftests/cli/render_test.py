@@ -13,7 +13,7 @@ from ktap import TOP, document, main, refused, run
 from paths import MS, Packet, forward, save, stream, without
 
 SAVED = Path(TOP, "selftests/cli/saved")
-HOSTILE = "</title><img src=x onerror=\"document.title='owned'\">&amp;'\x1b[2J%s"
+HOSTILE = "</title><img src=x onerror=\"document.title='x'\">&amp;'\x1b[2J%s"
 A = stream(3000, 5 * MS) + stream(500, 30 * MS, 5000, sport=7, proto="tcp")
 B = forward(without(A, {*range(900, 1000, 3), 5100}), 2 * MS, tos=184)
 
@@ -96,10 +96,11 @@ def test_a_report_opens_however_it_was_saved():
 def test_what_is_no_report_is_refused():
     files = save(A, B)
     clean = Path(saved("diff", *files)).read_text()
-    for text, word in (("", "not JSON"), (clean[:900], "not JSON"),
-                       (run("top", "-r", files[0], "--json").stdout, "no report"),
-                       (clean.replace('"version": 1', '"version": 2'), "version 2"),
-                       (clean.replace('"seen_on": "A"', '"seen_on": "H"'), "seen_on")):
+    for text, word in (
+            ("", "not JSON"), (clean[:900], "not JSON"),
+            (run("top", "-r", files[0], "--json").stdout, "no report"),
+            (clean.replace('"version": 1', '"version": 2'), "version 2"),
+            (clean.replace('"seen_on": "A"', '"seen_on": "H"'), "seen_on")):
         refused([word], "render", "-", input=text)
     refused(["nowhere", "No such file"], "render", "nowhere")
     refused(["overwrite"], "render", "r.json", "--html", "./r.json")
@@ -134,9 +135,10 @@ def test_hostile_names_stay_text():
         kind="rule", advice=HOSTILE, interface=HOSTILE,
         rule={**rule, "family": "inet", "handle": 4})
     report["sources"][0]["name"] = report["flows"][0]["cause"] = HOSTILE
-    report.update(dict.fromkeys(["host", "kernel", "command", "filter"], HOSTILE),
+    report.update(host=HOSTILE, kernel=HOSTILE, command=HOSTILE, filter=HOSTILE,
                   notes=[HOSTILE], counters={HOSTILE: 1})
-    text = run("render", "-", "--html", "p.html", input=json.dumps(report)).stdout
+    text = run("render", "-", "--html", "p.html",
+               input=json.dumps(report)).stdout
     assert "\x1b" not in text and "\\x1b[2J" in text, text
     title, tags, fetched, body = browse("p.html", """return [document.title,
         [...document.querySelectorAll('img, script')].map(e => e.tagName),
@@ -179,7 +181,8 @@ def test_protocols_have_names_in_text_only():
     assert document("top", "-r", files[0])["flows"][0]["flow"] == "ip50" + ends
     for name in "esp", "ip50":
         answer = document("freq", "-r", files[0], "--flow", name + ends)
-        assert (answer["flow"], answer["counts"][0]["low"]) == ("ip50" + ends, 9)
+        assert answer["flow"] == "ip50" + ends
+        assert answer["counts"][0]["low"] == 9
 
 
 main(globals())
