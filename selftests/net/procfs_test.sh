@@ -19,7 +19,7 @@ modes()
 	check "monitors" "$(ls $PROC)" = ""
 	start eth0 eth1
 	check "modes" "$(cd $PROC/m && stat -c '%n %a' -- * | xargs)" = \
-		"counters 400 flows 400 losses 400 pending 400 stats 444 top 400"
+		"counters 400 flows 400 losses 400 pending 400 stats 444 timeline 444 top 400"
 	check "elsewhere" "$(at switch ls $PROC)" = ""
 	stop
 	check "monitors" "$(ls $PROC)" = ""
