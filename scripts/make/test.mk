@@ -27,7 +27,7 @@ quick_TESTS := $(filter $(cli_TESTS),$(patsubst %,selftests/cli/%_test.py, \
 here_TESTS := $(call kselftests_in,net)
 $(foreach suite,$(ALL_KERNELS),$(eval $(suite)_TESTS := $(here_TESTS)))
 
-# A plain "make check" has time for all of them on one kernel only.
+# A plain "make check" has time for most of them, on one kernel only.
 MAIN_KERNEL := $(lastword $(OFFERED_KERNELS))
 OLDER_KERNELS := $(filter-out $(MAIN_KERNEL),$(OFFERED_KERNELS))
 ifeq ($(MAKELEVEL)$(T)$(SUITES),0)
@@ -35,6 +35,9 @@ export BRIEF := $(filter check,$(MAKECMDGOALS))
 endif
 $(foreach suite,$(if $(BRIEF),$(OLDER_KERNELS)),$(eval $(suite)_TESTS := \
 	$(filter %/demo_test.sh %/netlink_input_test,$(here_TESTS))))
+$(if $(BRIEF),$(eval $(MAIN_KERNEL)_TESTS := $(filter-out \
+	%/offload_matrix_test.sh %/shortcut_test.sh %/topology_test.sh, \
+	$(here_TESTS))))
 
 newest_TESTS := $(call kselftests_in,newest) $(here_TESTS)
 newest-rt_TESTS := $(call kselftests_in,newest) $(filter \
