@@ -148,7 +148,7 @@ def main() -> None:
     small, small_copy = beside_tools(Case("128 bytes"))
     mixed, mixed_copy = beside_tools(Case("IMIX", sizes=IMIX))
     same, _, lockstep = beside_tools(Case("identical frames", routed=False))
-    auto, packet = beside_no_recognition(Case("--match auto"))
+    auto, packet = beside_no_recognition(Case("recognition"))
     base, tenth, flows = beside_itself(
         Case("1,000 flows"), Case("a tenth of the packets", PACKETS // 10),
         Case("10,000 flows", flows=10000))
