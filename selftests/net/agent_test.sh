@@ -5,6 +5,8 @@
 
 # shellcheck source=selftests/net/lib.sh
 . "${0%/*}/lib.sh"
+# shellcheck source=selftests/net/lib/screen.sh
+. "${0%/*}/lib/screen.sh"
 # shellcheck source=selftests/net/lib/hosts.sh
 . "${0%/*}/lib/hosts.sh"
 
@@ -34,25 +36,12 @@ whose_fault()
 		wc -l)" = 20
 }
 
-term()
-{
-	tmux -u -f /dev/null -S tmux.socket "$@"
-}
-
-shows()
-{
-	[[ $(term capture-pane -p) =~ $1 ]]
-}
-
 # The agent dies once the first loss is on the screen.
 cut_off()
 {
 	router
 	rule forward lost "iif eth0 $EVERY_10TH" drop
-	defer term kill-server
-	term new-session -d -x 100 -y 30 sh -c \
-		'"$@"; echo "status $?"; exec sleep 600' sh \
-		env TERM=screen nsenter --net=/run/netns/client \
+	open_term 100 30 nsenter --net=/run/netns/client \
 		"$PKTDIFF" watch "${RSH[@]}" "${LEAN[@]}"
 	poll shows 'q: stop'
 	send udp client server "${SERVER[4]}"

@@ -4,6 +4,8 @@
 
 # shellcheck source=selftests/net/lib.sh
 . "${0%/*}/lib.sh"
+# shellcheck source=selftests/net/lib/screen.sh
+. "${0%/*}/lib/screen.sh"
 
 WATCH=(watch eth0 eth1 --filter udp "${SMALL[@]}")
 
@@ -49,27 +51,12 @@ stop_by_name()
 	run stop "watch-$1"
 }
 
-term()
-{
-	tmux -u -f /dev/null -S tmux.socket "$@"
-}
-
-# shows REGEX: fills "screen", with the escape sequences of colours.
-shows()
-{
-	screen=$(term capture-pane -ep)
-	[[ $screen =~ $1 ]]
-}
-
 # open_screen VARIABLE=VALUE...: watch in tmux, losing 10 packets of 100.
 open_screen()
 {
 	router
 	rule forward lost "iif eth0 $EVERY_10TH" drop
-	defer term kill-server
-	term new-session -d -x 80 -y 24 sh -c \
-		'env "$@"; echo "status $?"; exec sleep 600' sh \
-		TERM=screen "$@" "$PKTDIFF" "${WATCH[@]}"
+	open_term 80 24 "$@" "$PKTDIFF" "${WATCH[@]}"
 	poll shows 'q: stop'
 	send udp client server "${SERVER[4]}"
 	poll shows "10 of 100 .*$(flow udp 4 out) +A +10 +100 NETFILTER_DROP"
@@ -108,10 +95,7 @@ keys()
 	start eth0 eth1 --filter udp
 	send udp client server "${SERVER[4]}"
 	lost=$(counter lost)
-	defer term kill-server
-	term new-session -d -x 80 -y 24 sh -c \
-		'env "$@"; echo "status $?"; exec sleep 600' sh \
-		TERM=screen NO_COLOR=1 "$PKTDIFF" show m --follow
+	open_term 80 24 NO_COLOR=1 "$PKTDIFF" show m --follow
 	poll shows "$lost of 100 .*tenth.*lost/s.*top.*[0-9]{2}:[0-9]{2}:[0-9]{2}"
 	term send-keys '?'
 	poll shows 'reset the counters'
