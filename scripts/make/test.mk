@@ -93,11 +93,12 @@ kernels-setup: test-setup
 quick-setup:
 	@scripts/setup.sh build quick
 
-# A guest is idle a third of the time, so a plain "make check" runs a job more.
 check-quick: quick-setup
 check-install: install-setup
 check-kernels: kernels-setup
 check check-debug: test-setup
+
+# A guest is idle a third of the time, so a plain "make check" runs a job more.
 check check-quick check-debug check-install check-kernels:
 	$(if $(UNKNOWN),$(error No suite is called $(UNKNOWN)))
 	$(if $(CHOSEN),,$(error No test matches T="$(T)" SUITES="$(SUITES)"))
