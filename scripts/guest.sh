@@ -17,6 +17,7 @@ usage()
 	  -t SECONDS   time limit (600)
 	  -c CPUS      (2)
 	  -m MIB       memory (2048)
+	  --numa       share the CPUs and the memory between two nodes
 	  --icount     one CPU, on which a nanosecond is one instruction
 	  --parallel   emulate the CPUs at once, not in turns; start and stop
 	               monitors only while there is no traffic
@@ -35,7 +36,7 @@ COMPLAINT+='|^guest: '
 
 kernel=$(offered_kernels)
 kernel=${kernel##* } output='' limit=600 cpus=2 memory=2048 icount='' tty=''
-module=load threads=single
+module=load threads=single numa=''
 
 parse_options()
 {
@@ -47,6 +48,7 @@ parse_options()
 		-c) cpus=${2:?}; shift ;;
 		-m) memory=${2:?}; shift ;;
 		--icount) icount=1 ;;
+		--numa) numa=1 ;;
 		--parallel) threads=multi ;;
 		--tty) tty=1 limit=0 ;;
 		--no-load) module=offer ;;
@@ -119,10 +121,21 @@ add_processor()
 			-icount "shift=0,sleep=off")
 		return
 	fi
+	[ -z "$slow_clock" ] || qemu+=(-icount "shift=0,sleep=on")
 	# With a thread a CPU, QEMU 7.2 can run stale code while the kernel patches
 	# a static key, as it does to add a hook, and the guest dies of an int3.
 	have_kvm && qemu+=(-accel kvm)
-	qemu+=(-smp "$cpus" -accel "tcg,thread=$threads" -cpu "$cpu")
+	qemu+=(-smp "$cpus${numa:+,sockets=2}" -accel "tcg,thread=$threads" -cpu "$cpu")
+}
+
+add_nodes()
+{
+	local node half=$((cpus / 2))
+
+	for node in 0 1; do
+		qemu+=(-object "memory-backend-ram,id=m$node,size=$((memory / 2))M"
+			-numa "node,memdev=m$node,cpus=$((node * half))-$((node * half + half - 1))")
+	done
 }
 
 # add_share TAG PATH [OPTIONS]
@@ -162,18 +175,22 @@ kernel_options()
 
 	# The guest's TSC is the host's, whose rate is half its BogoMIPS. Measured
 	# by the guest on a busy host, it can make the clock run 25 times too fast.
-	[ -n "$icount" ] || awk '$1 == "bogomips" {
+	[ -n "$icount$slow_clock" ] || awk '$1 == "bogomips" {
 		printf "tsc_early_khz=%d\n", $3 * 500; exit }' /proc/cpuinfo
 }
 
 boot()
 {
-	local qemu status=0
+	local qemu status=0 slow_clock=
 
+	# Emulated, the debug kernel would spend most of its time on what timers
+	# start. Its clock follows its instructions, and so not the host's load.
+	[ "$kernel/$threads" != debug/single ] || have_kvm || slow_clock=1
 	qemu=("${emulator[@]}" -m "$memory" -nodefaults -nic none
 		-display none -no-reboot -kernel "$cache/vmlinuz"
 		-initrd "$work/initrd" -append "$(kernel_options | xargs)")
 	add_processor
+	[ -z "$numa" ] || add_nodes
 	add_ports
 	add_share host / ,readonly=on
 	[ -z "$system" ] || add_share system "$system" ,readonly=on

@@ -19,6 +19,7 @@ guest=guest${PKTDIFF_GUEST_NUMBER:-}
 case $suite/${PKTDIFF_LONG:-} in
 debug/1 | install/*) : "${TIMEOUT:=7200}" ;;
 debug/*) : "${TIMEOUT:=2400}" ;;
+rt/* | arm64/*) : "${TIMEOUT:=1500}" ;;
 *) : "${TIMEOUT:=600}" ;;
 esac
 
@@ -100,13 +101,15 @@ run_program()
 run_guest()
 {
 	local program complaints=$results/$guest.log start=$SECONDS left=
+	local machine=(-k "$suite")
 
+	[ "$suite" != numa ] || machine=(-c 16 --numa)
 	for program; do
 		: >>"$(log_of "$program")"
 		[ -e "$results/${program##*/}.taken" ] || left=1
 	done
 	[ -n "$left" ] || return 0
-	"$TOP/scripts/guest.sh" -k "$suite" -o "$results" \
+	"$TOP/scripts/guest.sh" "${machine[@]}" -o "$results" \
 		-t $((TIMEOUT * 4)) env V="${V:-}" TIMEOUT="$TIMEOUT" \
 		selftests/run.sh "$suite" "$@" 2>"$complaints"
 	record "$guest" verdict_of_guest $? "$complaints"
@@ -123,7 +126,7 @@ mkdir -p "$results"
 use_test_environment
 case $suite/${PKTDIFF_GUEST:-host} in
 unit/* | i686/* | s390x/* | tsan/* | corpus/* | cli/* | install/* | here/* | \
-	quick/* | kbuild/* | "$suite/$suite")
+	quick/* | kbuild/* | numa/[0-9]* | "$suite/$suite")
 	for program; do
 		take "$program" && record "$program" run_program "$program"
 	done

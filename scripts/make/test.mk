@@ -43,6 +43,7 @@ newest_TESTS := $(call kselftests_in,newest) $(here_TESTS)
 newest-rt_TESTS := $(call kselftests_in,newest) $(filter \
 	%/driver_test.sh %/nfqueue_test.sh %/shortcut_test.sh,$(here_TESTS))
 debug_TESTS := $(call kselftests_in,stress) $(here_TESTS)
+numa_TESTS := $(filter %/cpus_test.sh,$(debug_TESTS))
 kbuild_TESTS := $(call pick,selftests/kbuild/*_test.sh)
 install_TESTS := $(call pick,selftests/install/*_test.sh)
 
@@ -50,6 +51,7 @@ HOST_SUITES := unit i686 s390x tsan corpus
 cli_NEEDS := build/asan/pktdiff build/pktdiff-static cli
 quick_NEEDS := cli
 here_NEEDS := cli kselftests
+numa_NEEDS := $(call for_guest,$(MAIN_KERNEL),cli kselftests)
 install_NEEDS := kernel-source
 $(foreach suite,$(HOST_SUITES),$(eval $(suite)_NEEDS := $($(suite)_TESTS)))
 $(foreach suite,$(ALL_KERNELS), \
@@ -58,11 +60,11 @@ $(foreach suite,$(ALL_KERNELS), \
 # The longest go first, so that the others fill the gaps.
 check: SUITES ?= $(MAIN_KERNEL) $(OLDER_KERNELS) cli $(HOST_SUITES)
 check-quick: SUITES ?= quick
-check-debug: SUITES ?= debug rt
+check-debug: SUITES ?= debug rt numa
 check-kernels: SUITES ?= arm64 newest $(OLDER_KERNELS) newest-rt kbuild
 check-install: SUITES ?= install
 UNKNOWN = $(filter-out $(ALL_KERNELS) $(HOST_SUITES) cli quick here install \
-	kbuild,$(SUITES))
+	kbuild numa,$(SUITES))
 CHOSEN = $(foreach suite,$(SUITES),$(if $($(suite)_TESTS),$(suite)))
 
 # The long suites are shared among guests, debug+1 and so on. Those of the debug
