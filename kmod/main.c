@@ -2,6 +2,7 @@
 /* pktdiff: which packets were on one link but not on another. */
 #include <linux/module.h>
 
+#include "engine/queue_alloc.h"
 #include "monitor/orphans.h"
 #include "monitor/params.h"
 #include "netlink/family.h"
@@ -21,9 +22,12 @@ static int __init pd_init(void)
 	int err;
 
 	pd_monitor_set_ops(&monitor_ops);
-	err = pd_taps_init();
+	err = pd_hotplug_init();
 	if (err)
 		return err;
+	err = pd_taps_init();
+	if (err)
+		goto err_hotplug;
 	err = pd_procfs_init();
 	if (err)
 		goto err_tap;
@@ -46,6 +50,8 @@ err_procfs:
 	pd_procfs_uninit();
 err_tap:
 	pd_taps_uninit();
+err_hotplug:
+	pd_hotplug_uninit();
 	return err;
 }
 
@@ -55,6 +61,7 @@ static void __exit pd_exit(void)
 	pd_orphans_uninit();
 	pd_procfs_uninit();
 	pd_taps_uninit();
+	pd_hotplug_uninit();
 }
 
 module_init(pd_init);

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/log2.h>
 #include <linux/ktime.h>
 
 #include "core/match/sampler.h"
@@ -8,93 +7,6 @@
 #include "cpu_queue.h"
 
 #define MOST_SPREAD 3600ULL /* seconds */
-
-/* Fate events are rarer than packets. */
-static u32 ring_size(const struct pd_engine *engine, u32 source)
-{
-	u32 size = roundup_pow_of_two(engine->config.ring);
-
-	return source < engine->sources ? size : max(size / 2, 1U);
-}
-
-/* Fate events keep no bytes. */
-static u32 queue_snaplen(const struct pd_engine *engine, u32 source)
-{
-	return source < engine->sources ? engine->config.snaplen : 0;
-}
-
-static u32 queue_stride(const struct pd_engine *engine, u32 source)
-{
-	return sizeof(struct pd_record) +
-	       pd_snap_size(queue_snaplen(engine, source));
-}
-
-static u64 slots_size(const struct pd_engine *engine, u32 source)
-{
-	return (ring_size(engine, source) + 1ULL) *
-	       queue_stride(engine, source);
-}
-
-u64 pd_queues_size(const struct pd_engine *engine)
-{
-	u64 size = 0;
-
-	for (u32 s = 0; s < pd_queue_count(engine); s++)
-		size += sizeof(struct pd_cpu_queue) + slots_size(engine, s);
-	return size * num_possible_cpus();
-}
-
-static int queue_init(struct pd_cpu_queue *queue, struct pd_engine *engine,
-		      u32 source)
-{
-	void *slots = pd_alloc(slots_size(engine, source));
-	u32 size = ring_size(engine, source);
-
-	if (!slots)
-		return -ENOMEM;
-	pd_ring_init(&queue->ring, slots, size, queue_stride(engine, source),
-		     engine->config.origin);
-	queue->engine = engine;
-	queue->sampler = pd_set_sampler(engine->set);
-	queue->crowded = engine->config.shed ? size - size / 8 : size;
-	queue->wake_mask = -max(size / 4, 1U);
-	queue->snaplen = queue_snaplen(engine, source);
-	queue->source = source;
-	queue->left_at_port = ULONG_MAX;
-	queue->rate_head = queue->ring.head;
-	return 0;
-}
-
-/* Every possible CPU has its queues, so CPU hotplug needs no code. */
-int pd_queues_init(struct pd_engine *engine)
-{
-	struct pd_cpu_queue *queue;
-	int cpu;
-
-	for (u32 s = 0; s < pd_queue_count(engine); s++) {
-		engine->queues[s] =
-			alloc_percpu_gfp(struct pd_cpu_queue, PD_GFP);
-		if (!engine->queues[s])
-			return -ENOMEM;
-		pd_for_each_queue(queue, engine, s, cpu) {
-			if (queue_init(queue, engine, s))
-				return -ENOMEM;
-		}
-	}
-	return 0;
-}
-
-void pd_queues_uninit(struct pd_engine *engine)
-{
-	struct pd_cpu_queue *queue;
-	int cpu;
-
-	for (u32 s = 0; s < pd_queue_count(engine) && engine->queues[s]; s++) {
-		pd_for_each_queue(queue, engine, s, cpu)
-			pd_free(queue->ring.slots);
-		free_percpu(engine->queues[s]);
-	}
-}
 
 void pd_queues_count(struct pd_engine *engine, u32 source, u64 *sum)
 {
@@ -234,7 +146,7 @@ static bool is_crowding(const struct pd_cpu_queue *queue,
 	return true;
 }
 
-/* @rec was built in the scratch slot. Returns its slot, if it gets one. */
+/* @rec was built in queue->scratch. Returns its slot, if it gets one. */
 static noinline struct pd_record *squeeze_in(struct pd_cpu_queue *queue,
 					     const struct pd_record *rec)
 {
@@ -298,7 +210,7 @@ static noinline void stage_aggregate(struct pd_cpu_queue *queue,
 		count(queue, PD_CNT_AGGREGATED, segments * base.packets);
 	for (u32 i = 0; i < segments; i++) {
 		struct pd_record *slot = slot_to_fill(queue);
-		struct pd_record *rec = slot ?: pd_ring_scratch(&queue->ring);
+		struct pd_record *rec = slot ?: &queue->scratch;
 
 		*rec = base;
 		stage_segment(queue, pkt, i, rec, slot);
@@ -320,7 +232,7 @@ static noinline void stage_any(struct pd_cpu_queue *queue,
 			       const struct pd_frame *frame, u16 flags)
 {
 	struct pd_record *slot = slot_to_fill(queue);
-	struct pd_record *rec = slot ?: pd_ring_scratch(&queue->ring);
+	struct pd_record *rec = slot ?: &queue->scratch;
 	bool counting = READ_ONCE(queue->engine->counting);
 	enum pd_parse_result result;
 	struct pd_packet pkt __pd_filled;
@@ -394,7 +306,7 @@ void pd_queue_stage_fates(struct pd_cpu_queue *queue,
 	for (u32 i = 0; i < pd_packet_segments(pkt); i++) {
 		bool room = pd_ring_below(ring, limit);
 		struct pd_record *rec = room ? pd_ring_next(ring) :
-					       pd_ring_scratch(ring);
+					       &queue->scratch;
 
 		*rec = *base;
 		pd_packet_identify(pkt, i, rec);

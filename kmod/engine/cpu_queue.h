@@ -46,7 +46,9 @@ struct pd_cpu_queue {
 	 */
 	struct pd_staging outer[PD_MAX_NESTING];
 
-	/* Fixed. */
+	struct pd_record scratch; /* for one that the ring has no room for */
+
+	/* Fixed once its CPU has been online. */
 	struct pd_engine *engine;
 	struct pd_sampler *sampler;
 	struct pd_waker *waker;
@@ -74,10 +76,6 @@ static inline u32 pd_queue_count(const struct pd_engine *engine)
 {
 	return engine->sources + PD_FATE_QUEUES;
 }
-
-u64 pd_queues_size(const struct pd_engine *engine);
-int pd_queues_init(struct pd_engine *engine);
-void pd_queues_uninit(struct pd_engine *engine);
 
 /* Add the queues' counters for @source to @sum. */
 void pd_queues_count(struct pd_engine *engine, u32 source, u64 *sum);

@@ -2,8 +2,8 @@
 #include <linux/filter.h>
 #include <linux/random.h>
 
-#include "cpu_queue.h"
 #include "engine.h"
+#include "queue_alloc.h"
 #include "worker_pool.h"
 
 static bool covers(void *ctx, u32 source, u64 from, u64 to)
@@ -22,6 +22,7 @@ void pd_engine_init(struct pd_engine *engine, const struct pd_config *config,
 		.config = &engine->config,
 		.rules = &engine->rules,
 		.sources = sources,
+		.workers = pd_workers_count(config, sources),
 		.epoch = ktime_mono_to_real(0),
 		.covers = covers,
 		.ctx = engine,

@@ -43,6 +43,7 @@ struct pd_engine {
 	bool exports; /* see export.h */
 	struct pd_cpu_queue __percpu *queues[PD_MAX_SOURCES + PD_FATE_QUEUES];
 	struct pd_worker_pool *pool;
+	struct hlist_node hotplug; /* see queue_alloc.c */
 
 	/* Bring the coverage up to date. False if verdicts must wait for that. */
 	bool (*recheck)(struct pd_engine *engine);
@@ -75,7 +76,7 @@ struct pd_engine {
 void pd_engine_init(struct pd_engine *engine, const struct pd_config *config,
 		    u32 sources);
 
-/* The bytes that pd_engine_start() allocates, which is all that it ever needs. */
+/* The bytes that pd_engine_start() allocates. Only a new CPU needs more. */
 u64 pd_engine_size(const struct pd_engine *engine);
 
 /* After a failure, too, call pd_workers_stop() and pd_engine_uninit(). */

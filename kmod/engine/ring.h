@@ -26,7 +26,7 @@ struct pd_ring {
 	u32 tail ____cacheline_aligned_in_smp;
 };
 
-/* @slots has room for @size records, and one for pd_ring_scratch(). */
+/* With no slots, it is always full. */
 static inline void pd_ring_init(struct pd_ring *ring, void *slots, u32 size,
 				u32 stride, u32 origin)
 {
@@ -45,13 +45,6 @@ static __always_inline struct pd_record *pd_ring_at(const struct pd_ring *ring,
 	return (struct pd_record *)(ring->slots +
 				    (size_t)(index & (ring->size - 1)) *
 					    ring->stride);
-}
-
-/* Producer: somewhere to build a record that the ring has no room for. */
-static inline struct pd_record *pd_ring_scratch(const struct pd_ring *ring)
-{
-	return (struct pd_record *)(ring->slots +
-				    (size_t)ring->size * ring->stride);
 }
 
 /* Producer: are fewer than @limit slots taken? @limit is at most the size. */

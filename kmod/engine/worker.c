@@ -165,21 +165,19 @@ bool pd_worker_has_records(const struct pd_worker *worker)
 	return false;
 }
 
-static void adopt_queues(struct pd_worker *worker, u32 index, u32 workers)
+static void adopt_queues(struct pd_worker *worker)
 {
 	struct pd_engine *engine = worker->engine;
-	struct pd_cpu_queue *queue;
 	u32 count = 0;
 	int cpu;
 
 	for (u32 s = 0; s < pd_queue_count(engine); s++) {
-		u32 position = 0;
-
 		if (s == engine->sources)
 			worker->num_queues = count;
-		pd_for_each_queue(queue, engine, s, cpu) {
-			if (position++ % workers != index)
-				continue;
+		for_each_cpu(cpu, &worker->cpus) {
+			struct pd_cpu_queue *queue =
+				per_cpu_ptr(engine->queues[s], cpu);
+
 			queue->waker = &worker->waker;
 			worker->queues[count++] = queue;
 		}
@@ -187,17 +185,17 @@ static void adopt_queues(struct pd_worker *worker, u32 index, u32 workers)
 	worker->num_fates = count - worker->num_queues;
 }
 
-int pd_worker_init(struct pd_worker *worker, u32 index, u32 count)
+int pd_worker_init(struct pd_worker *worker)
 {
-	u32 queues = DIV_ROUND_UP(num_possible_cpus(), count) *
-		     pd_queue_count(worker->engine);
+	u32 queues =
+		cpumask_weight(&worker->cpus) * pd_queue_count(worker->engine);
 
 	worker->matcher = pd_matcher_create(worker->engine->set);
 	worker->queues = pd_alloc(queues * sizeof(*worker->queues));
 	worker->turns = pd_alloc(queues * sizeof(*worker->turns));
 	if (!worker->matcher || !worker->queues || !worker->turns)
 		return -ENOMEM;
-	adopt_queues(worker, index, count);
+	adopt_queues(worker);
 	return 0;
 }
 

@@ -3,6 +3,8 @@
 #ifndef _PD_WORKER_H
 #define _PD_WORKER_H
 
+#include <linux/cpumask.h>
+
 #include "core/match/schedule.h"
 #include "engine.h"
 #include "waker.h"
@@ -10,6 +12,7 @@
 struct pd_worker {
 	struct pd_engine *engine;
 	struct pd_waker waker;
+	struct cpumask cpus; /* whose queues it drains */
 
 	struct mutex lock; /* guards the matcher's tally */
 	struct pd_matcher *matcher;
@@ -23,10 +26,10 @@ struct pd_worker {
 	struct pd_turn *turns;
 	u64 rated;
 	struct pd_record *batch[PD_BATCH];
-};
+} ____cacheline_aligned_in_smp;
 
-/* Worker @index of @count takes the queues of every @count-th CPU. */
-int pd_worker_init(struct pd_worker *worker, u32 index, u32 count);
+/* The caller has set engine and cpus. */
+int pd_worker_init(struct pd_worker *worker);
 void pd_worker_uninit(struct pd_worker *worker);
 
 /* Visit every queue once. Returns true if there is more to do at once. */

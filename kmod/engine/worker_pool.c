@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/delay.h>
 #include <linux/kthread.h>
 #include <linux/sched/task.h>
+#include <linux/topology.h>
 
 #include "cpu_queue.h"
 #include "worker_pool.h"
@@ -11,22 +13,26 @@
 #define BUSY_FOR (200 * NSEC_PER_MSEC)
 #define RATE_PERIOD (500 * NSEC_PER_MSEC)
 #define SYNC_TIMEOUT (HZ / 4)
+#define SYNC_GAP_US 2000
 
-/* Each of a worker's rings must have a turn in every batch. */
-static u32 worker_count(const struct pd_engine *engine)
+/*
+ * Each of a worker's rings must have a turn in every batch, and deal_cpus() may
+ * give one nearly three times its share.
+ */
+u32 pd_workers_count(const struct pd_config *config, u32 sources)
 {
 	u32 cpus = num_possible_cpus();
-	u32 wanted = engine->config.workers ?:
+	u32 wanted = config->workers ?:
 			     DIV_ROUND_UP(num_online_cpus(), CPUS_PER_WORKER);
 
-	return clamp_t(u32, wanted,
-		       DIV_ROUND_UP(cpus, PD_BATCH / PD_MAX_SOURCES), cpus);
+	return clamp_t(u32, wanted, DIV_ROUND_UP(3 * cpus * sources, PD_BATCH),
+		       cpus);
 }
 
 u64 pd_workers_size(const struct pd_engine *engine)
 {
-	return worker_count(engine) * (sizeof(struct pd_worker) +
-				       pd_matcher_size(&engine->params)) +
+	return engine->params.workers * (sizeof(struct pd_worker) +
+					 pd_matcher_size(&engine->params)) +
 	       PD_SHED_FLOWS * sizeof(struct pd_top_item);
 }
 
@@ -118,8 +124,14 @@ void pd_workers_sync(struct pd_engine *engine)
 	u64 now = ktime_get_ns();
 	long timeout = SYNC_TIMEOUT;
 
-	for (u32 i = 0; i < pool->count; i++)
-		pd_wake(&pool->workers[i].waker);
+	/* Anyone may read /proc, and must not keep the batches small by that. */
+	if (now < READ_ONCE(pool->synced) + SYNC_GAP_US * NSEC_PER_USEC)
+		fsleep(SYNC_GAP_US);
+	if (READ_ONCE(pool->synced) <= now) {
+		WRITE_ONCE(pool->synced, ktime_get_ns());
+		for (u32 i = 0; i < pool->count; i++)
+			pd_wake(&pool->workers[i].waker);
+	}
 	for (u32 i = 0; i < pool->count && timeout; i++)
 		timeout = wait_event_timeout(
 			pool->caught_up,
@@ -128,24 +140,84 @@ void pd_workers_sync(struct pd_engine *engine)
 			timeout);
 }
 
+/* The node of a CPU that is absent may be unknown. */
+static int node_of(int cpu)
+{
+	int node = cpu_to_node(cpu);
+
+	return node == NUMA_NO_NODE ? first_online_node : node;
+}
+
+/*
+ * Each node has its share of the workers, or a part of one. They take its CPUs
+ * in turn, since a NIC's interrupts tend to be on neighbours.
+ */
+static void deal_cpus(struct pd_worker_pool *pool)
+{
+	u32 cpus = num_possible_cpus(), counted = 0;
+	int node, cpu;
+
+	for_each_node(node)
+	{
+		u32 first = counted * pool->count / cpus, turn = 0, share;
+
+		for_each_possible_cpu(cpu)
+			counted += node_of(cpu) == node;
+		share = max(counted * pool->count / cpus - first, 1U);
+		for_each_possible_cpu(cpu) {
+			if (node_of(cpu) == node)
+				cpumask_set_cpu(
+					cpu,
+					&pool->workers[first + turn++ % share]
+						 .cpus);
+		}
+	}
+}
+
+/* The node that has all of @worker's CPUs, on a machine that has several. */
+static int home_node(const struct pd_worker *worker)
+{
+	int node = node_of(cpumask_first(&worker->cpus)), cpu;
+
+	for_each_cpu(cpu, &worker->cpus) {
+		if (node_of(cpu) != node)
+			return NUMA_NO_NODE;
+	}
+	return num_online_nodes() > 1 && node_online(node) ? node :
+							     NUMA_NO_NODE;
+}
+
+/* Within a kthread's usual mask, which leaves out isolated CPUs. */
+static void keep_on_node(struct task_struct *task, int node)
+{
+	cpumask_var_t mask;
+
+	if (node == NUMA_NO_NODE || !alloc_cpumask_var(&mask, PD_GFP))
+		return;
+	if (cpumask_and(mask, cpumask_of_node(node), task->cpus_ptr))
+		set_cpus_allowed_ptr(task, mask);
+	free_cpumask_var(mask);
+}
+
 static int start_worker(struct pd_worker *worker, u32 index, const char *name)
 {
-	int err = pd_worker_init(worker, index, worker->engine->pool->count);
+	int err = pd_worker_init(worker), node = home_node(worker);
 	struct task_struct *task;
 
 	if (err)
 		return err;
-	task = kthread_create(worker_main, worker, "pktdiff/%s/%u", name,
-			      index);
+	task = kthread_create_on_node(worker_main, worker, node,
+				      "pktdiff/%s/%u", name, index);
 	if (IS_ERR(task))
 		return PTR_ERR(task);
+	keep_on_node(task, node);
 	worker->waker.task = get_task_struct(task);
 	return 0;
 }
 
 int pd_workers_init(struct pd_engine *engine, const char *name)
 {
-	u32 count = worker_count(engine);
+	u32 count = engine->params.workers;
 	struct pd_worker_pool *pool =
 		pd_alloc(struct_size(pool, workers, count));
 
@@ -154,6 +226,7 @@ int pd_workers_init(struct pd_engine *engine, const char *name)
 	engine->pool = pool;
 	pool->count = count;
 	init_waitqueue_head(&pool->caught_up);
+	deal_cpus(pool);
 	for (u32 i = 0; i < count; i++) {
 		pool->workers[i].engine = engine;
 		mutex_init(&pool->workers[i].lock);

@@ -16,6 +16,7 @@ struct pd_worker_pool {
 	u32 count;
 	bool running;
 	wait_queue_head_t caught_up;
+	u64 synced; /* when a reader last woke the workers */
 
 	/* The first worker's. */
 	struct pd_watermark watermark;
@@ -28,6 +29,7 @@ struct pd_worker_pool {
 	struct pd_worker workers[];
 };
 
+u32 pd_workers_count(const struct pd_config *config, u32 sources);
 u64 pd_workers_size(const struct pd_engine *engine);
 int pd_workers_init(struct pd_engine *engine, const char *name);
 void pd_workers_uninit(struct pd_engine *engine);

@@ -77,7 +77,7 @@ static int check_request(const struct pd_request *request,
 	return err;
 }
 
-/* All that the monitor will ever need, and never the machine's last memory. */
+/* All that the monitor needs on the CPUs that are online, never the last memory. */
 static int reserve(struct pd_monitor *mon, const struct pd_request *request,
 		   struct pd_refusal *why)
 {

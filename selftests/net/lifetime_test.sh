@@ -107,8 +107,7 @@ memory()
 {
 	local kernel=(VmallocUsed SUnreclaim Percpu) cpus before taken kib
 
-	# Rings are for every CPU that could come online.
-	cpus=$(getconf _NPROCESSORS_CONF)
+	cpus=$(getconf _NPROCESSORS_ONLN)
 	mirror
 	before=$(meminfo "${kernel[@]}")
 	"$PKTDIFF" start m eth0 eth1 "${@:3}" >/dev/null

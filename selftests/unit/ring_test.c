@@ -14,7 +14,7 @@
 #define SIZE 256
 #define RECORDS 50000
 
-static struct pd_record slots[SIZE + 1];
+static struct pd_record slots[SIZE];
 
 /* Like a tap: a few records at a time, some of which the driver refuses. */
 static void *produce(void *data)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/kernel.h>
+#include <linux/prefetch.h>
 
 #include "core/host.h"
 #include "loss_log.h"
@@ -73,6 +74,7 @@ static void log_loss(struct pd_loss_log *loss_log, const struct pd_loss *loss,
 
 	if (loss_log->next++ - loss_log->first >= PD_LOG_SIZE)
 		loss_log->forgotten = max(loss_log->forgotten, slot->time);
+	prefetchw(log_at(loss_log, loss_log->next + 1));
 	*slot = *loss;
 	slot->cause = id;
 	if (cause->reason >= PD_CAUSE_KERNEL)

@@ -2,6 +2,7 @@
 #include <asm/barrier.h>
 
 #include "expire.h"
+#include "fate.h"
 #include "frag_verdict.h"
 #include "fragment.h"
 #include "lookalike.h"
@@ -56,6 +57,19 @@ static struct pd_shard *next_due(struct pd_set *set, u64 before, u64 *stay)
 	return due;
 }
 
+/* What the next verdict will need, and the entry after that one. */
+static void prefetch_next(const struct pd_set *set, struct pd_shard *shard)
+{
+	const struct pd_entry *next =
+		list_first_entry(&shard->age, struct pd_entry, age);
+
+	pd_table_prefetch(shard->table, next->rec.fp);
+	prefetch(pd_fate_slot(shard, next->rec.fp));
+	prefetch(pd_shard_chain(set, shard, &next->rec, 0));
+	prefetchw(next->chain.next);
+	pd_entry_prefetch(list_entry(next->age.next, struct pd_entry, age));
+}
+
 static void expire_one(struct pd_matcher *m, struct pd_shard *shard, u64 before)
 {
 	struct pd_group group = {};
@@ -72,6 +86,8 @@ static void expire_one(struct pd_matcher *m, struct pd_shard *shard, u64 before)
 					  before == PD_TIME_END);
 		}
 	}
+	if (shard->entries.used > PD_SHARD_CACHED)
+		prefetch_next(m->set, shard);
 	pd_shard_unlock(shard);
 	if (group.present)
 		pd_verdict_expired(m, &group);

@@ -248,6 +248,30 @@ static void add_to_table(struct pd_matcher *m, struct pd_shard *shard,
 	m->items[i].passages = m->passage - first;
 }
 
+/* Look ahead at what pairing will touch, so that the cache misses overlap. */
+static noinline void prefetch_list(const struct pd_matcher *m,
+				   struct pd_shard *shard,
+				   struct pd_record **recs, u32 i)
+{
+	const struct pd_set *set = m->set;
+
+	for (; i != LIST_END; i = m->items[i].next) {
+		const struct pd_record *rec = recs[i];
+		const struct pd_node *node;
+
+		if (m->items[i].mate < PD_BATCH)
+			continue;
+		prefetch(pd_fate_slot(shard, rec->fp));
+		prefetch(&set->recent[rec->fp % PD_RECENT]);
+		node = pd_shard_find(shard, rec->fp);
+		if (node)
+			pd_entry_prefetch(node->newest[__ffs(node->present)]);
+		else
+			prefetchw(pd_shard_chain(set, shard, rec, rec->source)
+					  ->prev);
+	}
+}
+
 /* Mates are a match if the table holds no other copy and their delay fits. */
 static void add_to_shard(struct pd_matcher *m, struct pd_shard *shard,
 			 struct pd_record **recs, u32 i)
@@ -255,6 +279,8 @@ static void add_to_shard(struct pd_matcher *m, struct pd_shard *shard,
 	struct pd_set *set = m->set;
 
 	pd_shard_lock(shard);
+	if (shard->entries.used > PD_SHARD_CACHED)
+		prefetch_list(m, shard, recs, i);
 	for (; i != LIST_END; i = m->items[i].next) {
 		struct pd_record *rec = recs[i];
 		u32 mate = m->items[i].mate;

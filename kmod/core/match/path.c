@@ -44,8 +44,8 @@ bool pd_path_study(struct pd_path *path, u64 fp, u64 delay)
 	if (samples && within_spread(path, error)) {
 		WRITE_ONCE(path->typical, typical - typical / 8 + delay / 8);
 		WRITE_ONCE(path->spread, spread - spread / 4 + error / 4);
-		WRITE_ONCE(path->samples,
-			   samples + (samples < PD_PATH_SETTLED));
+		if (samples < PD_PATH_SETTLED)
+			WRITE_ONCE(path->samples, samples + 1);
 		WRITE_ONCE(path->doubts, 0);
 	} else if (doubt(path, delay)) {
 		WRITE_ONCE(path->typical, delay);

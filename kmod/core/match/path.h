@@ -7,6 +7,7 @@
 #ifndef _PD_PATH_H
 #define _PD_PATH_H
 
+#include <linux/cache.h>
 #include <linux/kernel.h>
 #include <linux/time64.h>
 
@@ -17,14 +18,16 @@
 #define PD_PATH_SETTLED 64
 
 struct pd_path {
-	u64 typical;
-	u64 spread;
+	/* Read for each packet, and soon settled. */
 	u64 least, most; /* of the delays of pairs, if @paired */
+	u32 samples;
+	bool paired;
+
+	u64 typical ____cacheline_aligned_in_smp;
+	u64 spread;
 	u64 last_fp;
 	u64 rival; /* the last delay that did not fit */
 	u32 doubts; /* how many in a row were like it */
-	u32 samples;
-	bool paired;
 };
 
 struct pd_paths {

@@ -14,13 +14,24 @@
 #define ENTRIES_PER_CHAIN 16
 #define MAX_CHAINS 32768U
 
-/* A small table stays in one piece, so that it is not full before its time. */
+#define SHARDS_PER_WORKER 4
+#define SMALLEST_SHARD 4096
+
+/*
+ * Workers should seldom want the same shard. But a small table stays in one
+ * piece, so that it is not full before its time.
+ */
 static u32 shard_count(const struct pd_set_params *params)
 {
+	u32 table = params->config->table;
+	u32 count = DIV_ROUND_UP(table, PD_TABLE_FIXED);
+
 	if (params->grow)
 		return 1;
-	return roundup_pow_of_two(
-		DIV_ROUND_UP((u32)params->config->table, PD_TABLE_FIXED));
+	if (params->workers > 1)
+		count = max(count, min(params->workers * SHARDS_PER_WORKER,
+				       table / SMALLEST_SHARD));
+	return roundup_pow_of_two(min_t(u32, count, PD_MAX_SHARDS));
 }
 
 static u32 shard_limit(const struct pd_set_params *params)

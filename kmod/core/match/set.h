@@ -26,6 +26,9 @@ struct pd_set_params {
 	/* Allocate entries as they are needed, in one shard, for one thread. */
 	bool grow;
 
+	/* The threads that will feed it; 0 is 1. */
+	u32 workers;
+
 	/* As in struct pd_history_params. A depth of 0 is 1. */
 	u64 epoch;
 	u32 history_depth;

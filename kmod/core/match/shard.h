@@ -8,6 +8,7 @@
 
 #include <linux/cache.h>
 #include <linux/list.h>
+#include <linux/prefetch.h>
 
 #include "disorder.h"
 #include "pool.h"
@@ -15,6 +16,9 @@
 
 #define PD_BOOKMARKS 16
 #define PD_FATES 512
+
+/* With fewer entries in use, a shard stays in the cache. */
+#define PD_SHARD_CACHED 256
 
 struct pd_entry {
 	struct list_head age;
@@ -113,6 +117,13 @@ pd_shard_chain(const struct pd_set *set, const struct pd_shard *shard,
 	u32 hash = (u32)pd_record_core(rec) & (set->num_chains - 1);
 
 	return &shard->chains[hash * set->sources + source];
+}
+
+static __always_inline void pd_entry_prefetch(const struct pd_entry *entry)
+{
+	prefetchw(entry);
+	prefetch(&entry->rec.flags);
+	prefetch(&entry->rec.cookie);
 }
 
 static __always_inline struct pd_entry *

@@ -3,6 +3,8 @@
 #ifndef _PD_MATCH_STATE_H
 #define _PD_MATCH_STATE_H
 
+#include <linux/cache.h>
+
 #include "blind.h"
 #include "core/account/verdict.h"
 #include "core/host.h"
@@ -17,6 +19,7 @@
 #define PD_WAITERS 512
 #define PD_TRANSLATIONS 16384
 #define PD_AMBIGUOUS 1024
+#define PD_MAX_SHARDS (PD_MAX_TABLE / PD_TABLE_FIXED)
 #define PD_LATECOMERS (PD_BATCH + PD_WAITERS)
 
 /* What is known of all of a node's copies, whichever of them is left over. */
@@ -68,18 +71,20 @@ struct pd_set {
 	struct pd_loss_log *loss_log;
 	struct pd_history *history;
 	struct pd_blind *blind;
-	u64 watermark;
-	u64 settled; /* the last watermark that expiry has caught up with */
-	u64 queued_since; /* see pd_set_queued_since() */
-	u64 waiting_until;
 	unsigned long recognised; /* enum pd_recognised */
 
 	/* For each source, those that packets have reached after leaving by it. */
 	u8 onward[PD_MAX_SOURCES];
 	bool translating; /* @translations is not empty */
-	struct pd_paths paths;
 	struct pd_sampler sampler;
 	unsigned long altered[PD_ALTERED_BITS / BITS_PER_LONG]; /* by flow */
+
+	/* Taps and workers read the above for each packet. The rest changes often. */
+	u64 watermark ____cacheline_aligned_in_smp;
+	u64 settled; /* the last watermark that expiry has caught up with */
+	u64 queued_since; /* see pd_set_queued_since() */
+	u64 waiting_until;
+	struct pd_paths paths;
 	struct pd_recent recent[PD_RECENT];
 	struct pd_translation translations[PD_TRANSLATIONS];
 	u32 ambiguous[PD_AMBIGUOUS]; /* cores that several flows had at once */
@@ -128,7 +133,7 @@ struct pd_matcher {
 	const struct pd_record **feed_ends[PD_MAX_SOURCES];
 	struct pd_latecomer *latecomers; /* for each source's next feed */
 	u32 num_latecomers[PD_MAX_SOURCES];
-	u16 shard_lists[PD_MAX_TABLE / PD_TABLE_FIXED];
+	u16 shard_lists[PD_MAX_SHARDS];
 	struct pd_item items[PD_BATCH];
 	u16 buckets[4 * PD_BATCH];
 
