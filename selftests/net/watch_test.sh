@@ -150,6 +150,12 @@ server()
 	run "${WATCH[@]}" -- traffic udp client r1 192.0.2.1
 	check "the verdict" "$(<out)" '~' "$(counter lost) of 100 packets .10.0%"
 	check "the hint" "$(<out)" '!~' promisc
+
+	rule forward transit "udp dport 6000" drop
+	run "${WATCH[@]}" --max-loss 50% -- traffic udp client r1 192.0.2.1 \
+		dport=7000 + udp client - "${SERVER[4]}" dport=6000 count=10
+	check "the verdict" "$(<out)" '~' "$(counter transit) of 10 packets"
+	check "exit status" "$status" = 1
 }
 
 t "watch runs a command and tells its status" with_command
@@ -159,5 +165,5 @@ t "the screen follows loss, resizes, and leaves the report" screen_in_colour
 t "the screen without colour or UTF-8" plain_screen
 t "the screen's keys, on a monitor that runs on" keys
 t "the steps of --interval add up to the report" intervals
-t "a server's drops are a share of all that it got" server
+t "a server's packets are a base for its own drops, not for others" server
 run_tests "$@"

@@ -23,7 +23,7 @@ static void verdict_estimate(struct page *page, const struct summary *summary)
 static void verdict_loss(struct page *page, const struct summary *summary)
 {
 	const char *fate = summary->lost == 1 ? "was lost" : "were lost";
-	u64 total = summary_total(summary);
+	u64 total = summary->total;
 
 	page_wrap(page, NULL, "%llu of %llu packet%s (%s) %s", summary->lost,
 		  total, plural(total),

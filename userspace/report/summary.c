@@ -149,11 +149,46 @@ static enum outcome judge(const struct summary *summary,
 	return OUTCOME_SAME;
 }
 
+/* Could every lost packet have been the host's own, and not one passing through? */
+static bool lost_only_its_own(const struct report *report)
+{
+	const u32 kinds = BIT(PD_KIND_DUPLICATE) | BIT(PD_KIND_ELSEWHERE) |
+			  BIT(PD_KIND_RULE) | BIT(PD_KIND_POLICY) |
+			  BIT(PD_KIND_NO_SOCKET) | BIT(PD_KIND_SOCKET_BUFFER) |
+			  BIT(PD_KIND_LISTEN_OVERFLOW) | BIT(PD_KIND_CHECKSUM);
+
+	for (size_t i = 0; i < report->num_causes; i++)
+		if (report->causes[i].count &&
+		    !(kinds & BIT(report->causes[i].kind)))
+			return false;
+	for (size_t i = 0; i < report->num_flows; i++) {
+		const struct report_flow *flow = &report->flows[i];
+
+		if (flow->lost && flow->interfaces.in[0] &&
+		    flow->interfaces.out[0])
+			return false;
+	}
+	return true;
+}
+
+/*
+ * At a host that mostly ends connections, the packets that were not dropped are
+ * local, and have no second copy to match. They must not dilute a loss in transit.
+ */
+static u64 find_total(const struct summary *summary)
+{
+	u64 local = summary->sum[PD_CNT_LOCAL];
+
+	if (summary->lost && local > summary->matched &&
+	    lost_only_its_own(summary->report))
+		return summary_compared(summary) + local;
+	return summary_compared(summary);
+}
+
 struct summary summary_make(const struct report *report)
 {
 	struct summary summary = { .report = report, .matched = U64_MAX };
 	const struct pd_tally *tally = report->tally;
-	u64 compared;
 
 	for (u32 i = 0; i < report->sources; i++) {
 		for (u32 counter = 0; counter < PD_NUM_COUNTERS; counter++)
@@ -188,13 +223,13 @@ struct summary summary_make(const struct report *report)
 			   summary.interrupted;
 	summary.outcome = judge(&summary, report);
 
-	compared = summary_total(&summary);
-	if (!compared) {
+	summary.total = find_total(&summary);
+	if (!summary.total) {
 		summary.rate_high = 1;
 	} else if (summary.sampled) {
 		estimate_rate(&summary, report);
 	} else {
-		summary.rate = (double)summary.lost / (double)compared;
+		summary.rate = (double)summary.lost / (double)summary.total;
 		summary.rate_low = summary.rate_high = summary.rate;
 	}
 	return summary;

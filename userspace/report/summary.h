@@ -23,6 +23,7 @@ struct summary {
 	u64 lost, elsewhere; /* its two parts */
 	u64 duplicates; /* part of @elsewhere */
 	u64 lost_scaled; /* what @lost stands for under sampling */
+	u64 total; /* what a loss is a share of */
 
 	struct pd_period when; /* of the losses; 0 if there were none */
 
@@ -43,18 +44,6 @@ struct summary summary_make(const struct report *report);
 static inline u64 summary_compared(const struct summary *summary)
 {
 	return summary->matched + summary->missing;
-}
-
-/*
- * What a loss is a share of. At a host that mostly ends connections, the packets
- * that were not dropped are local, and have no second copy to match.
- */
-static inline u64 summary_total(const struct summary *summary)
-{
-	u64 local = summary->sum[PD_CNT_LOCAL];
-
-	return summary_compared(summary) +
-	       (summary->lost && local > summary->matched ? local : 0);
 }
 
 /* For its colour. Packets that went elsewhere make a difference, but no alarm. */

@@ -55,7 +55,7 @@ static void pair_row(struct page *page, const struct summary *summary, u32 from,
 	    summary->machine || summary->report->source[from].has_offset ||
 	    summary->report->source[to].has_offset)
 		packets = summary->matched + pair->missing;
-	if (summary_total(summary) > summary_compared(summary))
+	if (summary->total > summary_compared(summary))
 		packets += tally->count[from][PD_CNT_LOCAL];
 	if (summary->report->reconciled)
 		packets = max(summary->report->source[from].heading[to < from],

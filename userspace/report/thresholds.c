@@ -42,7 +42,7 @@ static enum outcome judge_sample(const struct summary *summary)
 static enum outcome judge_loss(const struct summary *summary)
 {
 	const struct report_limits *limits = &summary->report->limits;
-	u64 total = summary_total(summary), blind = blind_packets(summary);
+	u64 total = summary->total, blind = blind_packets(summary);
 	enum outcome outcome = OUTCOME_SAME;
 
 	if (summary->sampled)
