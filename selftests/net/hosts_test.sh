@@ -129,6 +129,10 @@ remote_router()
 
 t "exact counts: the module by --rsh, sockets by sshd" exact plain module socket
 t "through NAT: sockets by --rsh, the module by sshd" exact nat socket module
+if [ "${PKTDIFF_LONG:-}" = 1 ]; then
+	t "exact counts, the back ends exchanged" exact plain socket module
+	t "through NAT, the back ends exchanged" exact nat module socket
+fi
 t "a healthy busy path between two other hosts" healthy
 t "two interfaces of another host, and fragments" remote_router
 run_tests "$@"

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/prefetch.h>
 #include <linux/filter.h>
 
 #include "agent.h"
@@ -152,6 +153,8 @@ static void send_picks(struct agent *agent, u64 id, enum list list,
 			struct digest *d = picks->at[i++].digest;
 			struct flow *flow = &agent->flows.at[d->flow];
 
+			if (i + DIGEST_AHEAD < picks->count)
+				prefetch(picks->at[i + DIGEST_AHEAD].digest);
 			d->flags |= flows_sharing(&agent->flows, flow);
 			put_digest(out, &coder, d, &flow->slot);
 		} while (i < picks->count &&

@@ -39,20 +39,6 @@ void digests_clear(struct digests *list)
 	*list = (struct digests){ .stride = list->stride };
 }
 
-/* Whatever the matcher must see makes the sums differ. */
-u64 digest_term(const struct digest *d, u32 source)
-{
-	u64 more = d->flags & DIGEST_FILTERED;
-
-	if (unlikely(d->flags & DIGEST_FRAGMENT))
-		more ^= mix64(d->core);
-	else if (unlikely(d->flags & DIGEST_SUM))
-		more ^= mix64(d->sum);
-	if (unlikely(d->flags & DIGEST_OPAQUE))
-		more ^= mix64(source + 1);
-	return mix64(digest_key(d) ^ more);
-}
-
 /* A record has no TCP flags, but such a reset has only one of the numbers. */
 static bool is_reset(const struct pd_record *rec)
 {

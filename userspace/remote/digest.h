@@ -10,6 +10,7 @@
 #include "wire.h"
 
 #define DIGEST_BITS 48
+#define DIGEST_AHEAD 8 /* of prefetching */
 
 /* The rare ones come last, where they make the number longer. */
 enum digest_flag {
@@ -125,8 +126,19 @@ static inline u64 digest_core(const struct digest *d)
 	return mix64(digest_prefix(d)) << DIGEST_BITS | d->core;
 }
 
-/* What it adds to the sum of its range on @source. */
-u64 digest_term(const struct digest *d, u32 source);
+/* Its term in a range's sum. Whatever the matcher must see makes sums differ. */
+static inline u64 digest_term(const struct digest *d, u32 source)
+{
+	u64 more = d->flags & DIGEST_FILTERED;
+
+	if (unlikely(d->flags & DIGEST_FRAGMENT))
+		more ^= mix64(d->core);
+	else if (unlikely(d->flags & DIGEST_SUM))
+		more ^= mix64(d->sum);
+	if (unlikely(d->flags & DIGEST_OPAQUE))
+		more ^= mix64(source + 1);
+	return mix64(digest_key(d) ^ more);
+}
 
 /* Neither sets the flow's slot, nor copies packet bytes. */
 void digest_from_record(struct digest *d, const struct pd_record *rec);

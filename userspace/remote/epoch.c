@@ -137,37 +137,47 @@ static u32 part_of(const struct epoch *epoch, u32 i, u32 bits)
 	       (64 - bits);
 }
 
-/* One pass of an American flag sort. */
+/*
+ * One pass of an American flag sort. Each exchange puts a packet in its place, and
+ * the one that comes back waits for the next sweep, so no load waits for another.
+ */
+static void distribute(struct epoch *epoch, const struct span *parts, u32 *next,
+		       u32 bits)
+{
+	for (u32 p = 0; p + 1 < BIT(bits); p++) {
+		while (next[p] < parts[p].to) {
+			for (u32 i = next[p]; i < parts[p].to; i++)
+				exchange(&epoch->packets, i,
+					 next[part_of(epoch, i, bits)]++);
+		}
+	}
+}
+
 static void split(struct epoch *epoch, struct span whole, u32 bits,
 		  struct span *parts, struct buffer *out)
 {
 	u32 next[BIT(MAX_SPLIT_BITS)] __pd_filled;
+	u64 sums[BIT(MAX_SPLIT_BITS)] __pd_filled;
 	u32 count = BIT(bits), from = whole.from;
 
 	memset(next, 0, count * sizeof(*next));
-	for (u32 i = whole.from; i < whole.to; i++)
-		next[part_of(epoch, i, bits)]++;
+	memset(sums, 0, count * sizeof(*sums));
+	for (u32 i = whole.from; i < whole.to; i++) {
+		u32 p = part_of(epoch, i, bits);
+
+		next[p]++;
+		sums[p] += digest_term(digest_at(&epoch->packets, i),
+				       epoch->source);
+	}
 	for (u32 p = 0; p < count; from = parts[p++].to) {
 		parts[p] = (struct span){ from, from + next[p] };
+		if (p + 1 < count)
+			put_number(out, next[p]);
+		if (p + 1 < count && next[p])
+			put_fixed(out, sums[p], SUM_BYTES);
 		next[p] = from;
 	}
-	for (u32 p = 0; p + 1 < count; p++) {
-		u64 sum = 0;
-
-		while (next[p] < parts[p].to) {
-			u32 home = part_of(epoch, next[p], bits);
-
-			if (home != p)
-				exchange(&epoch->packets, next[p], next[home]);
-			next[home]++;
-		}
-		for (u32 i = parts[p].from; i < parts[p].to; i++)
-			sum += digest_term(digest_at(&epoch->packets, i),
-					   epoch->source);
-		put_number(out, parts[p].to - parts[p].from);
-		if (parts[p].to != parts[p].from)
-			put_fixed(out, sum, SUM_BYTES);
-	}
+	distribute(epoch, parts, next, bits);
 }
 
 void epoch_split(struct epoch *epoch, struct reader *in, u32 bits,

@@ -1,10 +1,37 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/log2.h>
+#include <linux/prefetch.h>
 
 #include "leftover.h"
 #include "util/sort.h"
 
 #define MOST_CANDIDATES 64
+
+/* The agents know the keys, but not this, so they cannot pile them up. */
+static u32 home_of(const struct leftovers *set, u64 key)
+{
+	return mix64(key ^ (uintptr_t)set->index) & set->mask;
+}
+
+static u32 *index_of(const struct leftovers *set, u64 key)
+{
+	u32 at = home_of(set, key);
+
+	while (set->index[at] && set->at[set->index[at] - 1].key != key)
+		at = (at + 1) & set->mask;
+	return &set->index[at];
+}
+
+static struct leftover *find(struct leftovers *set, u64 key)
+{
+	u32 *index = index_of(set, key);
+
+	if (!*index) {
+		set->at[set->count].key = key;
+		*index = ++set->count;
+	}
+	return &set->at[*index - 1];
+}
 
 void leftovers_init(struct leftovers *set, const struct leftovers *kept,
 		    u32 sources, size_t more)
@@ -16,7 +43,7 @@ void leftovers_init(struct leftovers *set, const struct leftovers *kept,
 	set->mask = roundup_pow_of_two(2 * room) - 1;
 	set->index = xcalloc(set->mask + 1UL, sizeof(*set->index));
 	for (size_t i = 0; i < kept->count; i++)
-		*leftovers_find(set, kept->at[i].key) = kept->at[i];
+		*find(set, kept->at[i].key) = kept->at[i];
 }
 
 void leftovers_uninit(struct leftovers *set)
@@ -27,30 +54,21 @@ void leftovers_uninit(struct leftovers *set)
 	*set = (struct leftovers){};
 }
 
-static u32 *index_of(const struct leftovers *set, u64 key)
-{
-	/* The agents know the keys, but not this, so they cannot pile them up. */
-	u32 at = mix64(key ^ (uintptr_t)set->index) & set->mask;
-
-	while (set->index[at] && set->at[set->index[at] - 1].key != key)
-		at = (at + 1) & set->mask;
-	return &set->index[at];
-}
-
 bool leftovers_have(const struct leftovers *set, u64 key)
 {
 	return *index_of(set, key);
 }
 
-struct leftover *leftovers_find(struct leftovers *set, u64 key)
+void leftovers_find_all(struct leftovers *set, const u64 *keys, size_t count,
+			struct leftover **entries)
 {
-	u32 *index = index_of(set, key);
-
-	if (!*index) {
-		set->at[set->count].key = key;
-		*index = ++set->count;
-	}
-	return &set->at[*index - 1];
+	for (size_t i = 0; i < count; i++)
+		prefetch(&set->index[home_of(set, keys[i])]);
+	for (size_t i = 0; i < count; i++)
+		prefetch(
+			&set->at[(set->index[home_of(set, keys[i])] ?: 1) - 1]);
+	for (size_t i = 0; i < count; i++)
+		entries[i] = find(set, keys[i]);
 }
 
 /* They add up to 0 over all sources, and over no others. */
@@ -117,9 +135,9 @@ static u64 identity(const struct digest *d)
 
 static int identity_order(const void *left, const void *right)
 {
-	const struct leftover *const *a = left, *const *b = right;
+	const struct wanted *a = left, *b = right;
 
-	return COMPARE(identity(&(*a)->digest), identity(&(*b)->digest));
+	return COMPARE(a->identity, b->identity);
 }
 
 static size_t first_from(const struct leftovers *set, u64 wanted)
@@ -129,7 +147,7 @@ static size_t first_from(const struct leftovers *set, u64 wanted)
 	while (low < high) {
 		size_t middle = (low + high) / 2;
 
-		if (identity(&set->wanted[middle]->digest) < wanted)
+		if (set->wanted[middle].identity < wanted)
 			low = middle + 1;
 		else
 			high = middle;
@@ -176,11 +194,9 @@ static struct leftover *search(const struct leftovers *set, u64 from,
 	size_t at = first_from(set, from);
 	size_t end = min(at + MOST_CANDIDATES, set->num_wanted);
 
-	for (; at < end && digest_prefix(&set->wanted[at]->digest) ==
-				   digest_prefix(found->digest);
-	     at++)
-		if (is_same_packet(set->wanted[at], found, alone))
-			return set->wanted[at];
+	for (; at < end && set->wanted[at].identity >> 16 == from >> 16; at++)
+		if (is_same_packet(set->wanted[at].entry, found, alone))
+			return set->wanted[at].entry;
 	return NULL;
 }
 
@@ -190,12 +206,15 @@ struct leftover *leftovers_explain(struct leftovers *set,
 	u64 wanted = identity(found->digest);
 
 	if (!set->wanted) {
-		set->wanted = xcalloc(set->count, sizeof(struct leftover *));
+		set->wanted = xcalloc(set->count, sizeof(*set->wanted));
 		for (size_t i = 0; i < set->count; i++)
 			if (set->at[i].balance)
-				set->wanted[set->num_wanted++] = &set->at[i];
-		qsort(set->wanted, set->num_wanted, sizeof(struct leftover *),
-		      identity_order);
+				set->wanted[set->num_wanted++] =
+					(struct wanted){
+						identity(&set->at[i].digest),
+						&set->at[i]
+					};
+		SORT(set->wanted, set->num_wanted, identity_order);
 	}
 	/* Within one flow, the ID may have been altered. */
 	return search(set, wanted, found, alone) ?:

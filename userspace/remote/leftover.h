@@ -25,7 +25,12 @@ struct leftovers {
 	size_t count;
 	u32 sources;
 	u32 *index, mask; /* places in @at, plus one */
-	struct leftover **wanted; /* by identity; made by leftovers_explain() */
+
+	/* By identity; made by leftovers_explain(). */
+	struct wanted {
+		u64 identity;
+		struct leftover *entry;
+	} *wanted;
 	size_t num_wanted;
 };
 
@@ -36,8 +41,9 @@ void leftovers_uninit(struct leftovers *set);
 
 bool leftovers_have(const struct leftovers *set, u64 key);
 
-/* The entry for @key. Making one needs the room. */
-struct leftover *leftovers_find(struct leftovers *set, u64 key);
+/* The entries for @keys. Making one needs the room. */
+void leftovers_find_all(struct leftovers *set, const u64 *keys, size_t count,
+			struct leftover **entries);
 void leftovers_add(struct leftovers *set, struct leftover *entry,
 		   const struct copy *copy);
 void leftovers_add_probe(struct leftovers *set, const struct copy *copy);

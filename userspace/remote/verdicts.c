@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/prefetch.h>
+
 #include "util/sort.h"
 #include "verdicts.h"
 
@@ -40,16 +42,34 @@ static u32 name_of(const struct client *client, const struct round *round,
 	return flow;
 }
 
-static struct leftover *find_entry(const struct client *client,
-				   struct round *round, const struct copy *copy)
+static u64 key_of(const struct client *client, const struct round *round,
+		  const struct copy *copy)
 {
-	u32 name = name_of(client, round, copy);
-
 	/* Fragments after the first have no ports. */
 	if (copy->digest->flags & DIGEST_FRAGMENT)
-		name = 0;
-	return leftovers_find(&round->leftovers,
-			      digest_key(copy->digest) ^ name);
+		return digest_key(copy->digest);
+	return digest_key(copy->digest) ^ name_of(client, round, copy);
+}
+
+/* A few at a time, so that their cache misses overlap. */
+static void find_entries(const struct client *client, struct round *round,
+			 u32 s)
+{
+	size_t count = round->parts[s].lists[LIST_FETCHED].count;
+	u64 keys[2 * DIGEST_AHEAD];
+
+	for (size_t from = 0; from < count; from += ARRAY_SIZE(keys)) {
+		size_t len = min(count - from, ARRAY_SIZE(keys));
+
+		for (size_t i = 0; i < len; i++) {
+			struct copy copy = copy_at(client, round, s,
+						   LIST_FETCHED, from + i);
+
+			keys[i] = key_of(client, round, &copy);
+		}
+		leftovers_find_all(&round->leftovers, keys, len,
+				   &round->parts[s].entries[from]);
+	}
 }
 
 /* Where a fetched copy's entry is noted, since finding it misses the cache. */
@@ -57,9 +77,15 @@ static struct leftover **entry_of(struct round *round, const struct copy *copy)
 {
 	const struct part *part = &round->parts[copy->source];
 	const struct digests *list = &part->lists[LIST_FETCHED];
+	struct leftover **entry =
+		&part->entries[((const u8 *)copy->digest - list->data) /
+			       list->stride];
 
-	return &part->entries[((const u8 *)copy->digest - list->data) /
-			      list->stride];
+	if (entry[DIGEST_AHEAD]) {
+		prefetch(entry[DIGEST_AHEAD]);
+		prefetch(&entry[DIGEST_AHEAD]->due);
+	}
+	return entry;
 }
 
 void verdicts_gather(struct client *client, struct round *round)
@@ -73,15 +99,16 @@ void verdicts_gather(struct client *client, struct round *round)
 		size_t count = part->lists[LIST_FETCHED].count;
 
 		free(part->entries);
-		part->entries = xcalloc(count, sizeof(struct leftover *));
+		part->entries = xcalloc(count + DIGEST_AHEAD,
+					sizeof(struct leftover *));
 		more += count + MAX_PROBES;
 	}
 	round->translated = pd_set_recognised(client->comparison.set) &
 			    PD_RECOGNISED_NAT;
 	leftovers_uninit(set);
 	leftovers_init(set, &client->leftovers, client->sources, more);
-	for_each_copy(copy, client, round, LIST_FETCHED)
-		*entry_of(round, &copy) = find_entry(client, round, &copy);
+	for (u32 s = 0; s < client->sources; s++)
+		find_entries(client, round, s);
 	for_each_copy(copy, client, round, LIST_FETCHED)
 		leftovers_add(set, *entry_of(round, &copy), &copy);
 	for_each_copy(copy, client, round, LIST_PROBES)
