@@ -2,7 +2,7 @@
 #include <linux/cpu.h>
 #include <linux/cpuhotplug.h>
 #include <linux/log2.h>
-#include <linux/vmalloc.h>
+#include <linux/slab.h>
 
 #include "cpu_queue.h"
 #include "queue_alloc.h"
@@ -58,6 +58,17 @@ static void queue_init(struct pd_cpu_queue *queue, struct pd_engine *engine,
 }
 
 /*
+ * vzalloc_node() could wake the OOM killer. kvzalloc_node() would round other
+ * sizes up, so rings that keep packet bytes are on any node.
+ */
+static void *alloc_slots(u64 size, unsigned int cpu)
+{
+	if (size <= INT_MAX && is_power_of_2(size))
+		return kvzalloc_node(size, PD_GFP, cpu_to_node(cpu));
+	return pd_alloc(size);
+}
+
+/*
  * Under the hotplug lock, while no tap of @engine can run on @cpu. A consumer
  * looks at the slots only once pd_ring_head() has shown it a record.
  */
@@ -70,8 +81,7 @@ static int add_slots(struct pd_engine *engine, unsigned int cpu)
 
 		if (queue->ring.slots)
 			continue;
-		queue->ring.slots =
-			vzalloc_node(slots_size(engine, s), cpu_to_node(cpu));
+		queue->ring.slots = alloc_slots(slots_size(engine, s), cpu);
 		if (!queue->ring.slots)
 			return -ENOMEM;
 		queue->ring.size = size;
@@ -119,7 +129,7 @@ void pd_queues_uninit(struct pd_engine *engine)
 						    &engine->hotplug);
 	for (u32 s = 0; s < pd_queue_count(engine) && engine->queues[s]; s++) {
 		pd_for_each_queue(queue, engine, s, cpu)
-			vfree(queue->ring.slots);
+			pd_free(queue->ring.slots);
 		free_percpu(engine->queues[s]);
 	}
 }

@@ -13,6 +13,7 @@ struct pd_worker {
 	struct pd_engine *engine;
 	struct pd_waker waker;
 	struct cpumask cpus; /* whose queues it drains */
+	int node; /* of those that were online, or NUMA_NO_NODE if of several */
 
 	struct mutex lock; /* guards the matcher's tally */
 	struct pd_matcher *matcher;

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/cpu.h>
 #include <linux/delay.h>
 #include <linux/kthread.h>
+#include <linux/sched/isolation.h>
 #include <linux/sched/task.h>
 #include <linux/topology.h>
 
@@ -84,11 +86,29 @@ static long keep_time(struct pd_engine *engine, bool busy)
 	return busy ? BUSY_SLEEP : IDLE_SLEEP;
 }
 
+/* Not before the thread runs, when newer kernels would set the mask anew. */
+static void move_to_node(int node)
+{
+	cpumask_var_t mask;
+
+	if (node == NUMA_NO_NODE || num_online_nodes() == 1 ||
+	    !alloc_cpumask_var(&mask, PD_GFP))
+		return;
+	cpumask_and(mask, cpumask_of_node(node), current->cpus_ptr);
+	rcu_read_lock();
+	cpumask_and(mask, mask, housekeeping_cpumask(HK_TYPE_DOMAIN));
+	rcu_read_unlock();
+	/* If all of the node is isolated, this fails and the worker stays. */
+	set_cpus_allowed_ptr(current, mask);
+	free_cpumask_var(mask);
+}
+
 static int worker_main(void *data)
 {
 	struct pd_worker *worker = data;
 	struct pd_engine *engine = worker->engine;
 
+	move_to_node(worker->node);
 	while (!kthread_should_stop()) {
 		long sleep = MAX_SCHEDULE_TIMEOUT;
 		bool busy, more;
@@ -140,77 +160,58 @@ void pd_workers_sync(struct pd_engine *engine)
 			timeout);
 }
 
-/* The node of a CPU that is absent may be unknown. */
-static int node_of(int cpu)
+static void give_cpu(struct pd_worker *worker, int cpu)
 {
 	int node = cpu_to_node(cpu);
+	bool alike = cpumask_empty(&worker->cpus) || worker->node == node;
 
-	return node == NUMA_NO_NODE ? first_online_node : node;
+	worker->node = alike ? node : NUMA_NO_NODE;
+	cpumask_set_cpu(cpu, &worker->cpus);
 }
 
 /*
- * Each node has its share of the workers, or a part of one. They take its CPUs
- * in turn, since a NIC's interrupts tend to be on neighbours.
+ * Each node has a share of the workers, or a part of one, by its online CPUs.
+ * They take those in turn, since a NIC's interrupts tend to be on neighbours.
  */
 static void deal_cpus(struct pd_worker_pool *pool)
 {
-	u32 cpus = num_possible_cpus(), counted = 0;
+	u32 online, counted = 0, turn = 0;
 	int node, cpu;
 
+	cpus_read_lock();
+	online = num_online_cpus();
 	for_each_node(node)
 	{
-		u32 first = counted * pool->count / cpus, turn = 0, share;
+		u32 first = counted * pool->count / online, share;
 
-		for_each_possible_cpu(cpu)
-			counted += node_of(cpu) == node;
-		share = max(counted * pool->count / cpus - first, 1U);
-		for_each_possible_cpu(cpu) {
-			if (node_of(cpu) == node)
-				cpumask_set_cpu(
-					cpu,
-					&pool->workers[first + turn++ % share]
-						 .cpus);
+		for_each_online_cpu(cpu)
+			counted += cpu_to_node(cpu) == node;
+		share = max(counted * pool->count / online - first, 1U);
+		for_each_online_cpu(cpu) {
+			if (cpu_to_node(cpu) == node)
+				give_cpu(&pool->workers[first + turn++ % share],
+					 cpu);
 		}
 	}
-}
-
-/* The node that has all of @worker's CPUs, on a machine that has several. */
-static int home_node(const struct pd_worker *worker)
-{
-	int node = node_of(cpumask_first(&worker->cpus)), cpu;
-
-	for_each_cpu(cpu, &worker->cpus) {
-		if (node_of(cpu) != node)
-			return NUMA_NO_NODE;
+	for_each_possible_cpu(cpu) {
+		if (!cpu_online(cpu))
+			cpumask_set_cpu(
+				cpu, &pool->workers[turn++ % pool->count].cpus);
 	}
-	return num_online_nodes() > 1 && node_online(node) ? node :
-							     NUMA_NO_NODE;
-}
-
-/* Within a kthread's usual mask, which leaves out isolated CPUs. */
-static void keep_on_node(struct task_struct *task, int node)
-{
-	cpumask_var_t mask;
-
-	if (node == NUMA_NO_NODE || !alloc_cpumask_var(&mask, PD_GFP))
-		return;
-	if (cpumask_and(mask, cpumask_of_node(node), task->cpus_ptr))
-		set_cpus_allowed_ptr(task, mask);
-	free_cpumask_var(mask);
+	cpus_read_unlock();
 }
 
 static int start_worker(struct pd_worker *worker, u32 index, const char *name)
 {
-	int err = pd_worker_init(worker), node = home_node(worker);
+	int err = pd_worker_init(worker);
 	struct task_struct *task;
 
 	if (err)
 		return err;
-	task = kthread_create_on_node(worker_main, worker, node,
-				      "pktdiff/%s/%u", name, index);
+	task = kthread_create(worker_main, worker, "pktdiff/%s/%u", name,
+			      index);
 	if (IS_ERR(task))
 		return PTR_ERR(task);
-	keep_on_node(task, node);
 	worker->waker.task = get_task_struct(task);
 	return 0;
 }
@@ -226,12 +227,13 @@ int pd_workers_init(struct pd_engine *engine, const char *name)
 	engine->pool = pool;
 	pool->count = count;
 	init_waitqueue_head(&pool->caught_up);
-	deal_cpus(pool);
 	for (u32 i = 0; i < count; i++) {
 		pool->workers[i].engine = engine;
+		pool->workers[i].node = NUMA_NO_NODE;
 		mutex_init(&pool->workers[i].lock);
 		init_irq_work(&pool->workers[i].waker.work, wake_from_irq_work);
 	}
+	deal_cpus(pool);
 	for (u32 i = 0; i < count; i++) {
 		int err = start_worker(&pool->workers[i], i, name);
 

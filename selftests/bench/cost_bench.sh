@@ -9,8 +9,9 @@
 # tasks is an instruction count. That misses cache misses and contention, which
 # the second guest, with two CPUs and a real clock, does feel.
 
-: "${ROWS:=small machine rules large aggregates spared untapped idle scaling rate}"
+: "${ROWS:=small machine rules large aggregates fragments spared untapped idle scaling rate}"
 PACKETS=100000
+TAPPED=(in0 out0)
 
 if [ -z "${PKTDIFF_GUEST:-}" ]; then
 	set -e
@@ -127,10 +128,10 @@ start_tcpdumps()
 	local dev
 
 	tcpdumps=()
-	for dev in in0 out0; do
-		tcpdump -Z root -pn -i $dev "$@" -w $dev.pcap 2>$dev.log &
+	for dev in "${TAPPED[@]}"; do
+		tcpdump -Z root -pn -i "$dev" "$@" -w "$dev.pcap" 2>"$dev.log" &
 		tcpdumps+=($!)
-		poll grep -qs listening $dev.log
+		poll grep -qs listening "$dev.log"
 	done
 }
 
@@ -141,8 +142,8 @@ stop_tcpdumps()
 
 	kill "${tcpdumps[@]}"
 	wait "${tcpdumps[@]}"
-	logs=$(cat in0.log out0.log)
-	rm {in0,out0}.{log,pcap}
+	logs=$(cat "${TAPPED[@]/%/.log}")
+	rm "${TAPPED[@]/%/.log}" "${TAPPED[@]/%/.pcap}"
 	[ "$(grep -c "^$1 packets captured" <<<"$logs")" = 2 ]
 }
 
@@ -170,7 +171,7 @@ ratio()
 	local got wanted
 
 	printf -v got %.2f "$(($2 * 1000 / $4))e-3"
-	printf -v wanted %.1f "$5e-2"
+	printf -v wanted %.2f "$5e-2"
 	line "${@:1:4}" "$got" "$wanted $(judge $(($2 * 100)) -le $(($4 * $5)))"
 }
 
@@ -190,7 +191,7 @@ beside_tcpdump()
 
 row_small()
 {
-	beside_tcpdump 128 "$bare" 60 -s 128
+	beside_tcpdump 128 "$bare" 42 -s 128
 	small=$(added)
 }
 
@@ -214,7 +215,7 @@ row_machine()
 	measure_monitor generate
 	expect matched -ge $PACKETS lost = 0
 	ratio "the same, on a whole machine" "$(added)" "two tcpdump -s 128" \
-		"$theirs" 80
+		"$theirs" 70
 }
 
 ftrace_is_off()
@@ -274,6 +275,11 @@ row_large()
 	beside_tcpdump 1500 "$spent" 30
 }
 
+need_router()
+{
+	[ -e /run/netns/client ] || router
+}
+
 # Real TCP, over veth. Each write is one aggregate of 45 segments.
 row_aggregates()
 {
@@ -281,7 +287,7 @@ row_aggregates()
 		chunk=65160 gap=500) without
 
 	need_small
-	router
+	need_router
 	measure "${job[@]}"
 	without=$spent
 	monitor eth0 eth1
@@ -292,6 +298,28 @@ row_aggregates()
 		"$(added "$without" "${report[A.matched]}")" \
 		"128-byte packet" "$small" 100
 	# The router's routes and modules make all forwarding dearer.
+	measure_bare
+}
+
+# Each datagram is three fragments on both sides of the router.
+row_fragments()
+{
+	local job=(send udp client - "${SERVER[4]}" count=10000 size=4000 gap=100)
+	local TAPPED=(eth0 eth1) fragments=30000 without theirs
+
+	need_router
+	at server rule ingress:eth0 sunk "meta l4proto udp" drop
+	measure "${job[@]}"
+	without=$spent
+	start_tcpdumps -s 128
+	measure "${job[@]}"
+	stop_tcpdumps $fragments || fail "tcpdump dropped packets"
+	theirs=$(added "$without" $fragments)
+	monitor eth0 eth1
+	measure_monitor "${job[@]}"
+	expect_all matched = $fragments
+	ratio fragment "$(added "$without" $fragments)" "two tcpdump -s 128" \
+		"$theirs" 80
 	measure_bare
 }
 
@@ -430,6 +458,7 @@ rates()
 	echo "Highest rate with nothing missed, in packets a second, on two CPUs"
 	printf '%-30s %7d\n' "no observer" "$limit" pktdiff "$ours" \
 		"two tcpdump -s 128" "$theirs"
+	printf '%-30s %7.2f  at least 1.15\n' ratio "$((ours * 1000 / theirs))e-3"
 }
 
 instructions()

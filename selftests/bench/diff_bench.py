@@ -24,7 +24,6 @@ PKTDIFF = os.path.abspath(os.environ.get("PKTDIFF", "build/pktdiff"))
 PACKETS = int(os.environ.get("PKTDIFF_PACKETS", 2_000_000))
 RUNS = int(os.environ.get("PKTDIFF_RUNS", 5))
 GAP = 10 * formats.US  # 100,000 packets a second
-LOSE_ONE_IN = 1000
 RECORD, IP, TRANSPORT = 16, 30, 50  # offsets in a pcap record
 IMIX = (60,) * 7 + (590,) * 4 + (1514,)
 
@@ -37,6 +36,9 @@ class Case:
     flows: int = 1000
     delay: int = 50 * formats.US
     routed: bool = True
+    lose_one_in: int = 1000
+    disjoint: bool = False  # the second file has other packets of each flow
+    edge: int = 0  # how many packets at its ends may be unverified
 
     def template(self, flow: int, size: int) -> bytearray:
         """Even flows are TCP and odd ones UDP."""
@@ -63,7 +65,9 @@ class Case:
                 pack_into("!HHB", shape, IP + 4, i & 0xffff, 0, 64)
                 pack_into("!I", shape, TRANSPORT + 8, i)
                 a.write(shape)
-                if self.routed and i % LOSE_ONE_IN == LOSE_ONE_IN // 2:
+                if self.disjoint:
+                    pack_into("!I", shape, TRANSPORT + 8, i + self.count)
+                elif self.routed and i % self.lose_one_in == 1:
                     lost += 1
                     continue
                 micros += self.delay // formats.US
@@ -102,7 +106,9 @@ def prepare(case: Case) -> tuple[str, str]:
     report = json.loads(subprocess.run(
         [PKTDIFF, "diff", *files, "--json"], capture_output=True).stdout)
     missing = [pair["missing"] for pair in report["pairs"]]
-    assert missing == [lost, 0], f"{case.name}: {missing}, not {lost}"
+    wanted = [case.count] * 2 if case.disjoint else [lost, 0]
+    assert all(want - case.edge <= got <= want
+               for got, want in zip(missing, wanted)), (case.name, missing)
     return files
 
 
@@ -149,16 +155,18 @@ def main() -> None:
     mixed, mixed_copy = beside_tools(Case("IMIX", sizes=IMIX))
     same, _, lockstep = beside_tools(Case("identical frames", routed=False))
     auto, packet = beside_no_recognition(Case("recognition"))
-    base, tenth, flows = beside_itself(
+    base, tenth, flows, half, disjoint = beside_itself(
         Case("1,000 flows"), Case("a tenth of the packets", PACKETS // 10),
-        Case("10,000 flows", flows=10000))
+        Case("10,000 flows", flows=10000),
+        Case("half lost", lose_one_in=2, edge=1000),
+        Case("disjoint", disjoint=True, edge=PACKETS // 5))
     slow, slower = beside_itself(Case("1,000 pending", delay=1000 * GAP),
                                  Case("10,000 pending", delay=10000 * GAP))
 
     print(f"\n{PACKETS} packets a file")
     for what, figure, target in (
         ("time / tcpdump's, 128 bytes", small.wall / small_copy.wall,
-         "at most 1.0"),
+         "at most 0.7"),
         ("time / tcpdump's, IMIX", mixed.wall / mixed_copy.wall,
          "at most 1.0"),
         ("time / tracediff's", same.wall / lockstep.wall, "at most 1.5"),
@@ -166,6 +174,8 @@ def main() -> None:
         ("time at 10 times the flows", flows.wall / base.wall, "at most 1.3"),
         ("time at 10 times the pending", slower.wall / slow.wall,
          "at most 1.3"),
+        ("time at 50% loss", half.wall / base.wall, "at most 1.5"),
+        ("time for disjoint files", disjoint.wall / base.wall, "at most 3"),
         ("time at 10 times the packets", base.wall / tenth.wall, "about 10"),
         ("memory at 10 times the packets", base.mib / tenth.mib, "about 1"),
         ("peak MiB", max(cost.mib for cost in (base, mixed, flows, slower)),

@@ -24,14 +24,15 @@
 static u32 shard_count(const struct pd_set_params *params)
 {
 	u32 table = params->config->table;
-	u32 count = DIV_ROUND_UP(table, PD_TABLE_FIXED);
+	u32 count = roundup_pow_of_two(DIV_ROUND_UP(table, PD_TABLE_FIXED));
 
 	if (params->grow)
 		return 1;
-	if (params->workers > 1)
-		count = max(count, min(params->workers * SHARDS_PER_WORKER,
-				       table / SMALLEST_SHARD));
-	return roundup_pow_of_two(min_t(u32, count, PD_MAX_SHARDS));
+	while (params->workers > 1 && count < PD_MAX_SHARDS &&
+	       count < params->workers * SHARDS_PER_WORKER &&
+	       table / count >= 2 * SMALLEST_SHARD)
+		count *= 2;
+	return count;
 }
 
 static u32 shard_limit(const struct pd_set_params *params)
