@@ -180,8 +180,7 @@ static void deal_cpus(struct pd_worker_pool *pool)
 
 	cpus_read_lock();
 	online = num_online_cpus();
-	for_each_node(node)
-	{
+	for_each_node(node) {
 		u32 first = counted * pool->count / online, share;
 
 		for_each_online_cpu(cpu)

@@ -38,7 +38,8 @@ struct pd_marks {
 /* A flow's form on another source; see translation.c. */
 struct pd_translation {
 	u32 flow_hash, other;
-	u32 learnt; /* a time's upper half */
+	u16 learnt; /* a time, in units of 2^32 ns; it wraps */
+	u8 source; /* that has @other */
 };
 
 /* A recent match, by which a late surplus copy is known for a duplicate. */

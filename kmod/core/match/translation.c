@@ -42,7 +42,9 @@ static bool is_mapped(const struct pd_set *set, const struct pd_record *rec,
 	const struct pd_translation *known = pd_translation_of(set, rec);
 	bool mapped = known && READ_ONCE(known->other) == to->flow_hash;
 
-	*elsewhere |= known && !mapped;
+	/* Behind a second NAT, a third source has a third name for it. */
+	*elsewhere |= known && !mapped &&
+		      READ_ONCE(known->source) == to->source;
 	return mapped;
 }
 
@@ -123,7 +125,8 @@ static void remember(struct pd_set *set, const struct pd_record *rec,
 
 	WRITE_ONCE(known->flow_hash, rec->flow_hash);
 	WRITE_ONCE(known->other, other->flow_hash);
-	WRITE_ONCE(known->learnt, rec->time >> 32);
+	WRITE_ONCE(known->source, other->source);
+	WRITE_ONCE(known->learnt, (u16)(rec->time >> 32));
 }
 
 void pd_translation_learn(struct pd_set *set, const struct pd_record *a,

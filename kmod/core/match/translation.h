@@ -37,7 +37,7 @@ pd_translation_of(const struct pd_set *set, const struct pd_record *rec)
 	    READ_ONCE(known->flow_hash) != rec->flow_hash)
 		return NULL;
 	/* For eight seconds or so: a port is soon given to another. */
-	return pd_distance(READ_ONCE(known->learnt), rec->time >> 32) <= 2 ?
+	return (u16)(READ_ONCE(known->learnt) - (rec->time >> 32) + 2) <= 4 ?
 		       known :
 		       NULL;
 }
