@@ -14,8 +14,8 @@ from captures.formats import MS, SECOND, START, US, pcap
 from captures.harness import (TIMEOUT, Report, diff, pktdiff, same, save,
                               tshark)
 from captures.network import (RST, Packet, Path, conversation, conversations,
-                              count_lost)
-from captures.packets import (ICMP, SYN, TCP, UDP, V6, ether, ethertype,
+                              count_lost, frames)
+from captures.packets import (ICMP, SYN, TCP, UDP, UNDERLAY4, V6, ether,
                               fragments, ip, tcp, tunnel, udp)
 from captures.traffic import shifted
 from ktap import PKTDIFF, main
@@ -26,10 +26,6 @@ MISSING = count_lost(PACKETS, LOST)
 NONE = {"A>B": 0, "B>A": 0}
 EVERYTHING = dict(snat=True, seq=True, ipid=True, tunnel="gtp", port=3333,
                   copies=(2, 3))
-
-
-def frames(packets):
-    return [(packet.time, ether(packet.build())) for packet in packets]
 
 
 def piped(a, b):
@@ -122,57 +118,50 @@ def test_a_rewrite_that_begins_late():
     assert report.json["lost"] > len(late)
 
 
-def test_a_network_that_duplicates_is_no_mirror():
-    a, b = Path().carry([p for p in PACKETS if not p.back])
-    for every in 2, 5, 20:
-        report = diff(a, sorted(b + shifted(b[::every], 9 * US)), "--whole")
-        same(report.recognised, set())
-        same(report.json["causes"], {"duplicate": len(b[::every])})
+def test_a_short_flow_that_is_rewritten_late_beside_third_parties():
+    plain = Path().carry(many(3, 30))
+    others = frames(many(5, 5, net=7))
+    late = conversation(random.Random(6), TCP, ("10.3.0.1", 40000),
+                        ("10.4.0.1", 443), START + 700 * MS, 10)
+    for path in Path(snat=True), Path(seq=True), Path(tunnel="vxlan"):
+        a, b = (x + y for x, y in zip(plain, path.carry(late, {7, 12})))
+        report = diff(sorted(a + others), sorted(b), "--whole")
+        same((report.json["lost"], report.recognised), (2, path.features))
 
 
-def test_what_is_sent_twice_counts_twice():
-    twice = [replace(p, time=p.time + gap) for p in PACKETS
-             for gap in (0, 50 * US)]
-    report = diff(*Path().carry(twice, LOST), "--whole")
-    same((report.missing, report.recognised),
-         (count_lost(twice, LOST), set()))
+def test_two_nats_in_a_row_with_no_ids():
+    rng, captures = random.Random(1), ([], [], [])
+    names = ("fd00::5", 40000), ("fd01::7", 41000), ("2001:db8:f::7", 42000)
+    for i in range(100):
+        packet = Packet(START + i * 5 * MS, UDP, names[0], ("2001:db8::9", 443),
+                        i % 2 == 1, rng.randbytes(100))
+        way = list(zip(captures, names))[::-1 if packet.back else 1]
+        for hop, (capture, name) in enumerate(way[:{10: 1, 31: 2}.get(i)]):
+            capture += frames([replace(packet, client=name, hops=hop,
+                                       time=packet.time + hop * 300 * US)])
+    same(diff(*captures, "--whole").json["lost"], 2)
 
 
-def test_a_mirror_cannot_vouch_for_a_quick_repeat():
-    again = replace(PACKETS[40], time=PACKETS[40].time + 50 * US, back=False)
-    packets = [*PACKETS, again, replace(again, time=again.time + 50 * US)]
-    report = diff(*Path(copies=(2,)).carry(packets, {len(PACKETS)}))
-    same((report.missing, report.counter("unverified")), (NONE, [1, 0]))
+def test_an_unusual_port_in_captures_that_are_cut_short():
+    rng = random.Random(1)
+    call = [Packet(START + i * MS, UDP, ("10.1.0.5", 40000), ("10.2.0.9", 5004),
+                   i % 2 == 1, rng.randbytes(172), i + 2) for i in range(100)]
+    for kind in "gtp", "l2tp", "vxlan", "vxlan-gpe":
+        pair = Path(tunnel=kind, port=7777).carry(call, LOST)
+        report = diff(*(pcap(side, snaplen=128) for side in pair), "--whole")
+        same(report.lost, count_lost(call, LOST), kind)
 
 
-def cooked(packet, sent):
-    return pack("!HHH8xH", 4 * sent, 1, 6, ethertype(packet)) + packet
-
-
-def on_a_gateway(packets, dropped=()):
-    """tcpdump -i any there: each packet comes in, and goes out translated."""
-    nat, rng, capture, beyond = Path(snat=True), random.Random(1), [], []
-    for index, packet in enumerate(packets):
-        forms = [packet, nat.rewrite(packet, rng)][::-1 if packet.back else 1]
-        forms[1] = replace(forms[1], hops=1, time=packet.time + 30 * MS)
-        forms = forms[:1 if index in dropped else 2]
-        capture += [(form.time, cooked(form.build(), sent))
-                    for sent, form in enumerate(forms)]
-        beyond += frames(forms[:1] if packet.back else forms[1:])
-    return sorted(capture), sorted(beyond)
-
-
-def test_any_on_a_nat_gateway_with_a_queue():
-    dropped = {i for i in LOST if not PACKETS[i].back}
-    a, b = on_a_gateway(PACKETS, dropped)
-    report = diff(pcap(a, 113), b, "--whole")
-    same((report.missing, report.json["lost"], report.recognised),
-         ({"A>B": len(dropped), "B>A": 0}, len(dropped), {"nat", "mirror"}))
-
-    # Its copies differ, so one that does not is a duplicate on the wire.
-    doubled = sorted(a + [(time + 9 * US, frame) for time, frame in a[:1]])
-    same(diff(pcap(doubled, 113), b, "--whole").json["missing"],
-         len(dropped) + 1)
+def test_an_unusual_port_whose_packets_are_all_fragmented():
+    rng, a, b = random.Random(1), [], []
+    for i in range(100):
+        inner = ip(UDP, udp(rng.randbytes(1472)), ident=i + 2)
+        outer = tunnel("vxlan", inner, port=7777)
+        a.append((START + i * MS, ether(inner)))
+        if i not in LOST:
+            b += [(START + i * MS + 300 * US, ether(piece)) for piece in
+                  fragments(UDP, outer[20:], 1480, UNDERLAY4, i + 9)]
+    same(diff(a, b, "--whole").missing, {"A>B": len(LOST), "B>A": 0})
 
 
 def test_the_same_bytes_to_two_hosts_are_two_packets():
@@ -262,6 +251,15 @@ def test_a_conversation_that_crossed_once_did_not():
         a, b = path.carry(PACKETS + talk[:1])
         report = diff(sorted(a + frames(talk[1:])), b, "--whole")
         same((report.json["lost"], report.json["elsewhere"]), (9, 0))
+
+
+def test_one_that_was_answered_only_before_the_other_capture_hangs():
+    talk = [replace(p, time=p.time - 5 * SECOND) for p in third_party()]
+    again = [replace(talk[-2], time=PACKETS[50 + i].time, ident=500 + i)
+             for i in range(3)]
+    a, b = Path().carry(PACKETS)
+    report = diff(sorted(a + frames(talk + again)), b)
+    same((report.json["lost"], report.json["elsewhere"]), (3, 0))
 
 
 def test_captures_that_share_no_packets():

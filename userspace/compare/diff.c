@@ -14,7 +14,7 @@
 /* Seconds for a day, minutes for 24 days, and hours for two years. */
 #define HISTORY_DEPTH 24
 
-#define MIRROR_PACKETS (1U << 18)
+#define MIRROR_PACKETS (1U << 17)
 
 static bool is_timed(const struct run *run)
 {
@@ -54,7 +54,7 @@ static void adopt_findings(struct run *run)
 		       sizeof(found->aliases));
 	}
 	if (what & FOUND_MIRROR) {
-		mirror_init(&run->mirror, MIRROR_PACKETS);
+		mirror_init(&run->mirror, MIRROR_KEYS * MIRROR_PACKETS);
 		run->mirror.identical = found->identical ? U8_MAX : 0;
 		run->mirror.slow = ~found->identical;
 	} else {

@@ -19,6 +19,7 @@ void excerpt_init(struct excerpt *excerpt, const struct pd_rules *rules)
 {
 	*excerpt = (struct excerpt){
 		.list = xcalloc(EXCERPT_PACKETS, sizeof(*excerpt->list)),
+		.depth = rules->depth,
 		.mirror.identical = U8_MAX,
 	};
 	for (u32 view = 0; view < VIEWS; view++)
@@ -27,7 +28,7 @@ void excerpt_init(struct excerpt *excerpt, const struct pd_rules *rules)
 			.covers.tunnels = view == CLOSED,
 			.depth = rules->depth,
 		};
-	mirror_init(&excerpt->mirror, 2 * EXCERPT_PACKETS);
+	mirror_init(&excerpt->mirror, MIRROR_KEYS * EXCERPT_PACKETS);
 }
 
 void excerpt_uninit(struct excerpt *excerpt)
@@ -71,8 +72,11 @@ static struct fields fields_of(const struct parsed *parsed)
 }
 
 /* Is there an IP header, early in the payload, whose packet ends with it? */
-static bool holds_ip(const struct pd_packet *pkt)
+static bool holds_ip(const struct pd_packet *pkt, bool fragment)
 {
+	/* Of a datagram in fragments, only UDP's header has the length. */
+	u32 end = fragment ? pkt->l4 + pd_be16(pkt->frame->data + pkt->l4 + 4) :
+			     pkt->end;
 	u32 last = min(pkt->payload + LONGEST_HEADER + PD_IPV4_HLEN,
 		       min(pkt->end, pkt->frame->kept));
 
@@ -85,7 +89,7 @@ static bool holds_ip(const struct pd_packet *pkt)
 		len = *ip >> 4 == 6 ? PD_IPV6_HLEN + pd_be16(ip + 4) :
 				      pd_be16(ip + 2);
 		/* Ethernet may have padded it. */
-		if (pkt->end - off - len < ETH_ZLEN && len >= PD_IPV4_HLEN)
+		if (end - off - len < ETH_ZLEN && len >= PD_IPV4_HLEN)
 			return true;
 	}
 	return false;
@@ -94,35 +98,55 @@ static bool holds_ip(const struct pd_packet *pkt)
 #define PORT_OF(proto, port, answers, open) port,
 
 /* Try each kind of tunnel on @outer's port. Returns the one that fits, if any. */
-static struct pd_alias open_on_any_port(struct parsed *inner,
-					const struct parsed *outer,
-					struct pd_rules *rules)
+static struct pd_alias open_on_any_port(struct excerpt *excerpt,
+					struct parsed *inner,
+					const struct parsed *outer)
 {
 	static const u16 ports[] = { PD_TUNNELS(PORT_OF) };
+	const struct pd_frame *frame = outer->pkt.frame;
+	struct pd_rules *rules = &excerpt->rules[OPENED];
 	struct pd_alias *alias = rules->aliases;
 	bool found = false;
 
-	if (outer->pkt.splits != IPPROTO_UDP || !holds_ip(&outer->pkt))
+	if (outer->rec.flow.proto != IPPROTO_UDP ||
+	    !outer->rec.flow.has_ports ||
+	    outer->pkt.l4 + PD_UDP_HLEN > frame->kept ||
+	    !holds_ip(&outer->pkt, outer->rec.flags & PD_REC_MORE))
 		return (struct pd_alias){};
 	rules->num_aliases = 1;
 	for (size_t i = 0; !found && i < ARRAY_SIZE(ports) && ports[i]; i++) {
 		*alias = (struct pd_alias){ be16_to_cpu(outer->rec.flow.dport),
 					    ports[i] };
-		found = parse(inner, outer->pkt.frame, rules) &&
-			inner->pkt.traits == PD_TRAIT_TUNNEL;
+		inner->pkt.traits = 0;
+		found = parse(inner, frame, rules);
+		if (inner->pkt.traits != PD_TRAIT_TUNNEL)
+			found = false;
+		else if (frame->kept < frame->len &&
+			 inner->pkt.l3 + PD_IPV4_HLEN < frame->kept)
+			excerpt->depth = min(excerpt->depth,
+					     frame->kept - inner->pkt.l3);
 	}
 	rules->num_aliases = 0;
 	return found ? *alias : (struct pd_alias){};
 }
 
+static u8 hosts_of(const struct pd_flow *flow)
+{
+	u64 src = hash_address(flow->src), dst = hash_address(flow->dst);
+
+	return hash_mix(min(src, dst), max(src, dst)) << 1 | (src > dst);
+}
+
 static void add_copy(struct specimen *first, const struct specimen *copy,
-		     enum mirror_copy kind)
+		     enum mirror_copy kind, bool outbound)
 {
 	u8 *count = kind == MIRROR_IDENTICAL ? &first->identical :
 					       &first->distinct;
 
 	*count += *count < U8_MAX;
 	first->translated_copy |= kind == MIRROR_TRANSLATED;
+	first->forwarded_copy |= kind == MIRROR_TRANSLATED ||
+				 (kind == MIRROR_DISTINCT && outbound);
 	first->tunnel_copy |= first->tunnel != copy->tunnel;
 	if (copy->alias.usual)
 		first->alias = copy->alias;
@@ -148,18 +172,14 @@ void excerpt_add(struct excerpt *excerpt, const struct item *item)
 		parse(&second, &frame, &excerpt->rules[CLOSED]);
 		new->as[CLOSED] = fields_of(&second);
 	} else {
-		new->alias = open_on_any_port(&second, &first,
-					      &excerpt->rules[OPENED]);
+		new->alias = open_on_any_port(excerpt, &second, &first);
 	}
 	if (new->alias.usual) {
 		opened = &second;
 		new->as[OPENED] = fields_of(opened);
 	}
 	new->tunnel = opened->pkt.traits & PD_TRAIT_TUNNEL;
-	new->hosts = hash_mix(pd_hash_word(opened->rec.flow.src) * 3 +
-				      pd_hash_word(opened->rec.flow.src + 8),
-			      pd_hash_word(opened->rec.flow.dst) * 3 +
-				      pd_hash_word(opened->rec.flow.dst + 8));
+	new->hosts = hosts_of(&opened->rec.flow);
 
 	captured.flags = new->tunnel ? ITEM_TUNNEL : 0;
 	opened->rec.time = item->rec.time;
@@ -167,5 +187,6 @@ void excerpt_add(struct excerpt *excerpt, const struct item *item)
 	if (kind == MIRROR_FIRST)
 		excerpt->count++;
 	else
-		add_copy(&excerpt->list[index], new, kind);
+		add_copy(&excerpt->list[index], new, kind,
+			 frame.direction == PD_FRAME_OUTBOUND);
 }

@@ -30,16 +30,17 @@ struct specimen {
 	struct fields as[VIEWS];
 	u64 time;
 	struct pd_alias alias; /* that opens it or a copy; or 0 and 0 */
-	u8 hosts; /* a hash of its addresses */
+	u8 hosts; /* a hash of its addresses; bit 0 is its direction */
 	u8 identical, distinct; /* copies */
 	bool tunnel;
-	bool translated_copy, tunnel_copy;
+	bool translated_copy, tunnel_copy, forwarded_copy;
 };
 
 struct excerpt {
 	struct specimen *list;
 	u32 count;
 	u32 packets; /* offered, which is at most EXCERPT_PACKETS */
+	u32 depth; /* the least that is kept in a tunnel on an unusual port */
 	struct pd_rules rules[VIEWS];
 	struct mirror mirror;
 };

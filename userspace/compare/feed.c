@@ -182,6 +182,18 @@ static noinline bool apply_findings(struct run *run, const struct item *item,
 	return true;
 }
 
+/* An answer from before another capture began says nothing of the way since. */
+static bool is_an_answer(const struct run *run, const struct item *item)
+{
+	u64 first, last;
+
+	for (u32 s = 0; !run->coverage.whole && s < run->captures->sources; s++)
+		if (coverage_span(&run->coverage, s, &first, &last) &&
+		    item->rec.time + run->config.max_delay < first)
+			return false;
+	return !(item->flags & ITEM_REFUSAL);
+}
+
 /* Returns false if @rec is not kept in the batch. */
 static __always_inline bool submit(struct run *run, const struct item *item,
 				   struct pd_record *rec)
@@ -198,7 +210,7 @@ static __always_inline bool submit(struct run *run, const struct item *item,
 					 rec->source)))
 		conversations_add(&run->conversations, rec->flow_hash,
 				  BIT(rec->source),
-				  !(item->flags & ITEM_REFUSAL) << rec->source);
+				  is_an_answer(run, item) << rec->source);
 	if (unlikely(run->found.what) && !apply_findings(run, item, rec))
 		return false;
 	if (unlikely(rec->time < run->watermark)) {
@@ -254,7 +266,7 @@ static void end_excerpts(struct run *run)
 {
 	const struct captures *captures = run->captures;
 
-	if (!recognise_end(run->recogniser, run->window.head))
+	if (!recognise_end(run->recogniser))
 		return;
 	run->again = captures_are_recorded(captures) &&
 		     !(captures->stop && READ_ONCE(*captures->stop));
@@ -280,8 +292,9 @@ static noinline void look_again(struct run *run, const struct item *item)
 
 	if (!recogniser->excerpts) {
 		if (!(recogniser->wanted & FOUND_NAT) || run->again ||
-		    !recognise_is_due(recogniser, run->window.head) ||
-		    !all_cover(run, item->rec.time))
+		    !all_cover(run, item->rec.time) ||
+		    !recognise_is_due(recogniser, run->window.head,
+				      item->rec.flow_hash))
 			return;
 		recognise_begin(recogniser, &run->rules);
 	}
@@ -297,6 +310,8 @@ static __always_inline void pop(struct run *run)
 
 	if (unlikely(entry->twins != window->all || run->recogniser->excerpts))
 		look_again(run, item);
+	else if (item->flags & ITEM_SPLITS)
+		recognise_flow(run->recogniser, item->rec.flow_hash);
 	gso_infer(&run->gso, entry);
 	if (unlikely(run->deferred.writer))
 		frame_cache_add(&run->deferred.cache, item);

@@ -408,13 +408,15 @@ static bool has_repeats(struct inquiry *inquiry, u32 what)
 
 /*
  * A network duplicates some packets. A mirror copies nearly all, or at least
- * nearly all between the hosts whose traffic crosses it twice.
+ * nearly all between the hosts whose traffic crosses it twice: a good part of
+ * all packets, or else those of both directions.
  */
 static bool copies_all(const struct inquiry *inquiry, u32 side, bool identical,
 		       bool distinct)
 {
 	u16 seen[U8_MAX + 1] = {}, copied[U8_MAX + 1] = {};
 	u32 total = inquiry->num_couples, all = 0, of_hosts = 0;
+	bool both_ways = false;
 
 	for (u32 i = 0; i < total; i++) {
 		const struct specimen *packet = inquiry->couples[i].of[side];
@@ -425,18 +427,23 @@ static bool copies_all(const struct inquiry *inquiry, u32 side, bool identical,
 	}
 	for (u32 hosts = 0; hosts <= U8_MAX; hosts++) {
 		all += copied[hosts];
-		if (seen[hosts] >= MIRROR_HOSTS_PAIRS &&
-		    8 * copied[hosts] >= 7 * seen[hosts])
-			of_hosts += seen[hosts];
+		if (seen[hosts] < MIRROR_HOSTS_PAIRS ||
+		    8 * copied[hosts] < 7 * seen[hosts])
+			seen[hosts] = 0;
+		of_hosts += seen[hosts];
+		both_ways |= hosts % 2 && seen[hosts] && seen[hosts - 1];
 	}
 	return total >= MIRROR_PAIRS &&
-	       (8 * all >= 7 * total || 4 * of_hosts >= total);
+	       (8 * all >= 7 * total || 4 * of_hosts >= total || both_ways);
 }
 
-/* If both sides have as many copies, they were on the wire, and each counts. */
+/*
+ * If both sides have as many copies, they were on the wire, and each counts. But
+ * if no copy is ever missing alone, both sides may be mirrors.
+ */
 static bool were_sent(const struct inquiry *inquiry, u32 side)
 {
-	u32 copied = 0, alike = 0;
+	u32 copied = 0, alike = 0, unlike = 0;
 
 	for (u32 i = 0; i < inquiry->num_couples; i++) {
 		const struct couple *couple = &inquiry->couples[i];
@@ -444,8 +451,20 @@ static bool were_sent(const struct inquiry *inquiry, u32 side)
 
 		copied += copies != 0;
 		alike += copies && copies == couple->of[!side]->identical;
+		unlike += copies != couple->of[!side]->identical;
 	}
-	return 2 * alike >= copied;
+	return 2 * alike >= copied &&
+	       (unlike || 8 * alike < 7 * inquiry->num_couples);
+}
+
+/* A router's capture shows no second copy of the many that it may have dropped. */
+static bool forwards_some(const struct excerpt *excerpt)
+{
+	u32 count = 0;
+
+	for (u32 i = 0; i < excerpt->count; i++)
+		count += excerpt->list[i].forwarded_copy;
+	return count >= MIRROR_HOSTS_PAIRS;
 }
 
 static void find_mirror(const struct inquiry *inquiry, u32 side, u32 source,
@@ -453,13 +472,15 @@ static void find_mirror(const struct inquiry *inquiry, u32 side, u32 source,
 {
 	const struct excerpt *excerpt = inquiry->side[side];
 	bool identical = !were_sent(inquiry, side);
+	bool all = copies_all(inquiry, side, identical, true);
 
-	if (!copies_all(inquiry, side, identical, true))
+	if (!all && !forwards_some(excerpt))
 		return;
 	found->what |= FOUND_MIRROR;
 	found->mirrors |= BIT(source);
-	if (identical && (copies_all(inquiry, side, true, false) ||
-			  !copies_all(inquiry, side, false, true)))
+	if (all && identical &&
+	    (copies_all(inquiry, side, true, false) ||
+	     !copies_all(inquiry, side, false, true)))
 		found->identical |= BIT(source);
 	for (u32 i = 0; i < excerpt->count; i++) {
 		const struct specimen *packet = &excerpt->list[i];

@@ -15,6 +15,8 @@ struct original {
 	struct pd_slot slot;
 	u64 time;
 	u32 place;
+	u32 flow_hash;
+	u32 src, dst; /* hashed */
 	u32 sum; /* or 0 */
 	u32 tag;
 	u8 ttl;
@@ -64,6 +66,36 @@ static struct original *find(struct mirror *mirror, u64 key,
 	return first;
 }
 
+/* What came in, and goes out with one hop less, was forwarded, unless it is an echo. */
+static struct original *find_forwarded(struct mirror *mirror, u64 key,
+				       const struct original *now)
+{
+	struct original *first = find(mirror, key, now);
+
+	if (!first || first->ttl != now->ttl + 1 || first->src == now->dst)
+		return NULL;
+	return first;
+}
+
+static u64 loose_key(const struct pd_record *rec, u32 ttl)
+{
+	return hash_mix(hash_mix(pd_record_core(rec), ttl << 8 | rec->source),
+			rec->flags & PD_REC_SUM ? rec->sum : 0);
+}
+
+/* The same, where the host has given it another ID or other sequence numbers. */
+static struct original *find_renumbered(struct mirror *mirror,
+					const struct pd_record *rec,
+					const struct original *now)
+{
+	struct original *first =
+		find_forwarded(mirror, loose_key(rec, now->ttl + 1), now);
+
+	return first && (first->src == now->src || first->dst == now->dst) ?
+		       first :
+		       NULL;
+}
+
 static void forget(struct mirror *mirror, struct original *old)
 {
 	if (!old || !old->used)
@@ -102,12 +134,16 @@ enum mirror_copy mirror_see(struct mirror *mirror, const struct item *item,
 	u64 key = hash_mix(bytes,
 			   (u64)pd_record_icmp_id(rec) << 32 | rec->flow_hash);
 	struct original now = { .time = rec->time,
+				.flow_hash = rec->flow_hash,
+				.src = hash_address(rec->flow.src),
+				.dst = hash_address(rec->flow.dst),
 				.sum = rec->flags & PD_REC_SUM ? rec->sum : 0,
 				.tag = *tag,
 				.ttl = rec->ttl,
 				.used = true };
 	struct original *first = find(mirror, key, &now);
 	struct pd_frame frame;
+	bool undirected;
 
 	linktype_frame(&item->raw, &frame);
 	now.place = place_of(item, rec, frame.direction);
@@ -118,18 +154,25 @@ enum mirror_copy mirror_see(struct mirror *mirror, const struct item *item,
 						   MIRROR_DISTINCT;
 	}
 
-	/* What came in and goes out with one hop less was forwarded. */
-	first = frame.direction == PD_FRAME_OUTBOUND ?
-			find(mirror, bytes, &now) :
-			NULL;
-	if (first && first->ttl == now.ttl + 1) {
+	/* Without a direction, only a number shows that equal bytes are one packet. */
+	undirected = frame.direction == PD_FRAME_UNDIRECTED &&
+		     (rec->ipid > 1 || rec->seq);
+	first = NULL;
+	if (undirected || frame.direction == PD_FRAME_OUTBOUND)
+		first = find_forwarded(mirror, bytes, &now);
+	if (!first && frame.direction == PD_FRAME_OUTBOUND)
+		first = find_renumbered(mirror, rec, &now);
+	if (first) {
 		*tag = first->tag;
 		now = *first;
 		remember(mirror, key, &now);
-		return MIRROR_TRANSLATED;
+		return now.flow_hash == rec->flow_hash ? MIRROR_DISTINCT :
+							 MIRROR_TRANSLATED;
 	}
 	remember(mirror, key, &now);
-	if (frame.direction == PD_FRAME_INBOUND)
+	if (undirected || frame.direction == PD_FRAME_INBOUND)
 		remember(mirror, bytes, &now);
+	if (frame.direction == PD_FRAME_INBOUND)
+		remember(mirror, loose_key(rec, now.ttl), &now);
 	return MIRROR_FIRST;
 }

@@ -8,6 +8,8 @@
 
 #include "capture/chunk.h"
 
+#define MIRROR_KEYS 3 /* the most that one packet is remembered by */
+
 enum mirror_copy {
 	MIRROR_FIRST,
 	MIRROR_IDENTICAL, /* in every byte, and a moment later */
@@ -24,7 +26,12 @@ struct mirror {
 	u32 size, next;
 };
 
-/* It remembers @size packets. */
+static inline u64 hash_address(const u8 *address)
+{
+	return hash_mix(pd_hash_word(address), pd_hash_word(address + 8));
+}
+
+/* It remembers @size keys. */
 void mirror_init(struct mirror *mirror, u32 size);
 void mirror_uninit(struct mirror *mirror);
 

@@ -6,6 +6,7 @@
 
 #define ENOUGH_COMMON 16
 #define PIPE_PACKETS 512 /* no more are waited for */
+#define SHORT_SNAPLEN 512 /* a longer one cuts nothing that is compared */
 #define MAX_EXCERPTS 256 /* of each capture, in the search for common packets */
 
 /* So many packets with no partner, among so many, call for another look. */
@@ -15,6 +16,10 @@
 /* Packets between looks. It doubles, so that true loss costs little. */
 #define FIRST_PAUSE (1U << 14)
 #define LONGEST_PAUSE (1U << 20)
+
+/* Looks at new flows: so many, and then one more for so many packets. */
+#define FLOW_LOOKS 32
+#define FLOW_LOOK_PACKETS (1U << 18)
 
 /* A place among the packets of one source. */
 struct bookmark {
@@ -98,6 +103,19 @@ static void seek_starts(struct recogniser *recogniser, struct bookmark *marks,
 	}
 }
 
+/* A tunnel that is not known yet leaves less of each packet that was cut short. */
+static u32 depth_in_tunnels(const struct recogniser *recogniser, u32 source,
+			    const struct pd_rules *rules)
+{
+	struct bookmark mark = bookmark_at_start(recogniser, source, false);
+	struct excerpt start;
+
+	read_excerpt(&start, &mark, rules);
+	lookahead_end(&mark.ahead);
+	excerpt_uninit(&start);
+	return start.depth;
+}
+
 /* If @deep, recorded captures are read beyond what they can hold, and rewound. */
 static void compare_starts(struct recogniser *recogniser, u32 source,
 			   const struct pd_rules *rules, bool deep)
@@ -110,6 +128,7 @@ static void compare_starts(struct recogniser *recogniser, u32 source,
 	read_excerpt(&a, &marks[0], rules);
 	read_excerpt(&other, &marks[1], rules);
 	recogniser->due = max(recogniser->due, a.packets + other.packets);
+	recogniser->covered = recogniser->due;
 	if (findings_add(&recogniser->found, &a, &other, source) >=
 		    ENOUGH_COMMON ||
 	    !a.count || !other.count) {
@@ -129,8 +148,16 @@ static void compare_starts(struct recogniser *recogniser, u32 source,
 void recognise_starts(struct recogniser *recogniser,
 		      const struct pd_rules *rules)
 {
-	for (u32 source = 1; source < recogniser->captures->sources; source++)
-		compare_starts(recogniser, source, rules, false);
+	struct pd_rules shallow = *rules;
+	u32 sources = recogniser->captures->sources;
+
+	for (u32 source = 0; rules->depth < SHORT_SNAPLEN && source < sources;
+	     source++)
+		shallow.depth =
+			min(shallow.depth,
+			    depth_in_tunnels(recogniser, source, rules));
+	for (u32 source = 1; source < sources; source++)
+		compare_starts(recogniser, source, &shallow, false);
 }
 
 bool recognise_further(struct recogniser *recogniser,
@@ -145,8 +172,23 @@ bool recognise_further(struct recogniser *recogniser,
 	       is_new(recogniser, &before);
 }
 
-bool recognise_is_due(struct recogniser *recogniser, u32 number)
+static bool is_new_flow(struct recogniser *recogniser, u32 number,
+			u32 flow_hash)
 {
+	/* The starts showed enough of a flow that began in their first half. */
+	if (number < recogniser->covered / 2)
+		recognise_flow(recogniser, flow_hash);
+	if (test_bit(flow_hash % RECOGNISE_FLOW_BITS, recogniser->flows) ||
+	    recogniser->flow_looks >= FLOW_LOOKS + number / FLOW_LOOK_PACKETS)
+		return false;
+	recogniser->flow_looks++;
+	return true;
+}
+
+bool recognise_is_due(struct recogniser *recogniser, u32 number, u32 flow_hash)
+{
+	if (is_new_flow(recogniser, number, flow_hash))
+		return true;
 	if (number - recogniser->since > LONELY_AMONG) {
 		recogniser->since = number;
 		recogniser->lonely = 0;
@@ -155,6 +197,9 @@ bool recognise_is_due(struct recogniser *recogniser, u32 number)
 	    ++recogniser->lonely < LONELY)
 		return false;
 	recogniser->lonely = 0;
+	recogniser->pause =
+		clamp_t(u32, 2 * recogniser->pause, FIRST_PAUSE, LONGEST_PAUSE);
+	recogniser->due = number + recogniser->pause;
 	return true;
 }
 
@@ -172,11 +217,13 @@ bool recognise_add(struct recogniser *recogniser, const struct item *item)
 {
 	struct excerpt *excerpt = &recogniser->excerpts[item->rec.source];
 
+	if (excerpt->packets < EXCERPT_PACKETS / 2 && item->flags & ITEM_SPLITS)
+		recognise_flow(recogniser, item->rec.flow_hash);
 	excerpt_add(excerpt, item);
 	return excerpt->packets < EXCERPT_PACKETS;
 }
 
-bool recognise_end(struct recogniser *recogniser, u32 number)
+bool recognise_end(struct recogniser *recogniser)
 {
 	struct excerpt *excerpts = recogniser->excerpts;
 	struct findings before = recogniser->found;
@@ -191,8 +238,5 @@ bool recognise_end(struct recogniser *recogniser, u32 number)
 	excerpt_uninit(excerpts);
 	free(excerpts);
 	recogniser->excerpts = NULL;
-	recogniser->pause =
-		clamp_t(u32, 2 * recogniser->pause, FIRST_PAUSE, LONGEST_PAUSE);
-	recogniser->due = number + recogniser->pause;
 	return is_new(recogniser, &before);
 }

@@ -154,6 +154,10 @@ class Path:
         return sorted(a), sorted(b)
 
 
+def frames(packets):
+    return [(packet.time, ether(packet.build())) for packet in packets]
+
+
 def count_lost(packets, lost):
     back = sum(packets[index].back for index in lost)
     return {"A>B": len(lost) - back, "B>A": back}
