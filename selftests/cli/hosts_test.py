@@ -66,6 +66,12 @@ def test_each_failure_takes_one_line():
         refused(["one: ", *words], *WATCH, env=env)
 
 
+def test_a_missing_command_here_is_not_blamed_on_the_other_host():
+    refused(["no-such-rsh", "on this machine"], *WATCH, "--rsh", "no-such-rsh")
+    refused(["cannot run ssh", "on this machine"], *WATCH,
+            env={**os.environ, "PATH": "/nonexistent"})
+
+
 def test_the_agent_refuses_strangers():
     for said, word in [(b"GET / HTTP/1.0\n", b"not pktdiff's protocol"),
                        (b"pktdiff watch 999\n", b"another protocol"),

@@ -37,6 +37,7 @@ struct host {
 	u32 index;
 	u64 now; /* by its own clock */
 	u64 next;
+	u64 opened;
 	u16 ids[2][2][NETWORK_FLOWS];
 	struct agent *agent;
 	bool ended;
@@ -62,6 +63,8 @@ static bool befalls(const struct network *net, u64 number, enum chance what,
 
 static u64 packet_count(const struct network *net)
 {
+	if (net->scripts)
+		return 0;
 	return net->early ? U64_MAX : net->duration / MS * net->rate / 1000;
 }
 
@@ -106,17 +109,13 @@ static void put_be(u8 *at, u32 value, u32 bytes)
 	}
 }
 
-static u32 own_address(u32 host)
-{
-	return 0x0a000002 + (host << 8);
-}
-
 /* Both ends' addresses and ports, as @host sees them. */
-static void put_ends(const struct host *host, const struct fate *fate, u8 *ip)
+static void put_ends(const struct host *host, const struct fate *fate,
+		     struct sighting *seen)
 {
 	const struct network *net = host->net;
 	u32 last = hosts_of(net) - 1;
-	u32 address[2] = { own_address(0), own_address(last) };
+	u32 address[2] = { NETWORK_ADDRESS(0), NETWORK_ADDRESS(last) };
 	u32 port[2] = { 20000 + fate->flow, 443 };
 
 	if (net->nats && host->index) {
@@ -129,23 +128,16 @@ static void put_ends(const struct host *host, const struct fate *fate, u8 *ip)
 		port[0] += 9000;
 	else if (fate->third_party)
 		address[!host->index] = 0xc0000209 + host->index;
-	for (u32 end = 0; end < 2; end++) {
-		put_be(ip + 12 + 4 * (size_t)(end ^ fate->back), address[end],
-		       4);
-		put_be(ip + 20 + 2 * (size_t)(end ^ fate->back), port[end], 2);
-	}
+	seen->src = address[fate->back];
+	seen->dst = address[!fate->back];
+	seen->sport = port[fate->back];
+	seen->dport = port[!fate->back];
 }
 
 /* Returns false under rules that a tampered session has asked for. */
-static bool make_record(const struct host *host, const struct fate *fate,
-			u16 id, u32 hops, struct pd_record *rec)
+static bool parse(const struct host *host, const struct sighting *seen, u32 len,
+		  struct pd_record *rec)
 {
-	static const u16 sizes[] = { 128, 576, 1500 };
-	const struct network *net = host->net;
-	bool tcp = !net->no_tcp && fate->flow % 2;
-	u32 len = sizes[draw(net, fate->number, SIZE) % ARRAY_SIZE(sizes)];
-	/* What the two ends have with third parties is not the same packets. */
-	u32 mark = fate->number + (fate->third_party ? host->index << 28 : 0);
 	static u8 bytes[ETH_HLEN + 1500] = {
 		[12] = 8, [14] = 0x45, [20] = 0x40
 	};
@@ -155,20 +147,44 @@ static bool make_record(const struct host *host, const struct fate *fate,
 	struct pd_plain plain;
 
 	put_be(ip + 2, len, 2);
-	put_be(ip + 4, net->no_ids ? 0 : id, 2);
-	ip[8] = 64 - hops;
-	ip[9] = tcp ? IPPROTO_TCP : IPPROTO_UDP;
-	put_ends(host, fate, ip);
-	put_be(ip + 24, tcp ? mark : 0, 4);
+	put_be(ip + 4, seen->id, 2);
+	ip[8] = 64 - seen->hops;
+	ip[9] = seen->tcp ? IPPROTO_TCP : IPPROTO_UDP;
+	put_be(ip + 12, seen->src, 4);
+	put_be(ip + 16, seen->dst, 4);
+	put_be(ip + 20, seen->sport, 2);
+	put_be(ip + 22, seen->dport, 2);
+	put_be(ip + 24, seen->tcp ? seen->mark : 0, 4);
 	put_be(ip + 28, 1, 4);
 	ip[32] = 0x50;
-	put_be(ip + 40, net->same_bytes ? 0 : mark, 4);
-	frame.transit.out = !hops;
+	put_be(ip + 40, host->net->same_bytes ? 0 : seen->mark, 4);
+	frame.transit.out = seen->out;
 	if (!pd_plain_find(&plain, &frame, host->rules))
 		return false;
 	pd_plain_identify(&plain, rec);
 	pd_plain_complete(&plain, rec);
 	return true;
+}
+
+static bool make_record(const struct host *host, const struct fate *fate,
+			u16 id, u32 hops, struct pd_record *rec)
+{
+	static const u16 sizes[] = { 128, 576, 1500 };
+	const struct network *net = host->net;
+	struct sighting seen = {
+		.out = !hops,
+		.tcp = !net->no_tcp && fate->flow % 2,
+		.hops = hops,
+		.id = net->no_ids ? 0 : id,
+		/* What the two ends have with third parties is not the same packets. */
+		.mark = fate->number +
+			(fate->third_party ? host->index << 28 : 0),
+	};
+
+	put_ends(host, fate, &seen);
+	return parse(host, &seen,
+		     sizes[draw(net, fate->number, SIZE) % ARRAY_SIZE(sizes)],
+		     rec);
 }
 
 /* A copy is given when the packet is sent, with the time at which it will come. */
@@ -204,12 +220,31 @@ static void emit(struct host *host, const struct fate *fate, tap_record_fn fn,
 		fn(ctx, rec);
 }
 
+static void read_script(struct host *host, tap_record_fn fn, void *ctx)
+{
+	const struct script *script = &host->net->scripts[host->index];
+
+	for (; host->next < script->count; host->next++) {
+		const struct sighting *seen = &script->at[host->next];
+		u64 time = clock_of(host->net, host->index, seen->time);
+
+		if (time > host->now)
+			break;
+		if (time < host->opened || !parse(host, seen, 128, host->rec))
+			continue;
+		host->rec->time = time;
+		fn(ctx, host->rec);
+	}
+}
+
 static void host_read(struct tap *tap, tap_record_fn fn, void *ctx)
 {
 	struct host *host = container_of(tap, struct host, tap);
 	const struct network *net = host->net;
 
 	tap->blind = false;
+	if (net->scripts)
+		read_script(host, fn, ctx);
 	for (; host->next < packet_count(net); host->next++) {
 		struct fate fate = fate_of(net, host->next);
 
@@ -235,10 +270,11 @@ static int host_open(struct site *site, void *ctx)
 		xcalloc(1, sizeof(*host->rec) +
 				   pd_snap_size(site->request.config->snaplen));
 	host->rules = site->request.rules;
+	host->opened = host->now;
 	site->tap = &host->tap;
 	site->host = host->index;
 	site->source.directions = PD_DIR_IN | PD_DIR_OUT;
-	put_be(address, own_address(host->index), 4);
+	put_be(address, NETWORK_ADDRESS(host->index), 4);
 	address_add(&site->addresses, PD_FAMILY_IPV4, address, 1);
 	return 0;
 }
@@ -270,6 +306,8 @@ static void step_host(struct host *host, struct session *session, u64 time)
 
 	if (host->index && net->cut_at && time >= NETWORK_START + net->cut_at)
 		session_break(session, host->index, "cut");
+	if (host->index && time < net->login)
+		return;
 	if (host->index && net->stall_at &&
 	    time >= NETWORK_START + net->stall_at)
 		return;
@@ -326,6 +364,7 @@ static struct session *open_session(const struct network *net, struct run *run)
 	config->table = net->table ?: config->table;
 	config->window = net->table ?: config->window;
 	config->snaplen = net->snaplen;
+	config->shed = !net->no_shed;
 	pd_hash_key_from_seed(&request.comparison.key, net->seed);
 	for (u32 i = 0; i < hosts_of(net); i++) {
 		request.hosts[i] = i ? names[i] : NULL;

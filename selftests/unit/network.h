@@ -16,6 +16,23 @@
 /* Traffic begins this long after the session, unless it is @early. */
 #define NETWORK_START (6000 * MS)
 
+/* A packet at one host's tap. Its time is since the session's start. */
+struct sighting {
+	u64 time;
+	bool out, tcp;
+	u8 hops;
+	u32 src, dst;
+	u16 sport, dport, id;
+	u32 mark; /* its payload, and for TCP its sequence number */
+};
+
+struct script {
+	struct sighting *at;
+	size_t count;
+};
+
+#define NETWORK_ADDRESS(host) (0x0a000002 + ((host) << 8))
+
 /* Shares are of a million. The first host is the client's own. */
 struct network {
 	u64 seed;
@@ -34,7 +51,11 @@ struct network {
 	u32 third_parties; /* the share that the ends exchange with others */
 	bool neighbour; /* the last host's third party is behind the first's NAT */
 
+	/* For each host, in the order of time, in place of all the above. */
+	const struct script *scripts;
+
 	/* Of the other hosts. Times are from the start of the traffic, or 0. */
+	u64 login; /* but this is from the start of the session */
 	u64 round_trip;
 	s64 offset, drift;
 	u64 step_at;
@@ -43,6 +64,7 @@ struct network {
 
 	u64 table; /* and the sketches' window, or 0 */
 	u32 snaplen;
+	bool no_shed;
 
 	/* Steps the agent in a process of its own, whose *@now it must set. */
 	void (*step_apart)(struct agent *agent, u32 host, u64 *now);

@@ -100,6 +100,9 @@ static void take_record(void *ctx, struct pd_record *rec)
 	u32 flow = NO_FLOW;
 	struct digest *d;
 
+	/* Until the agents are introduced, another may still be logging in. */
+	if (unlikely(!agent->flows.host))
+		return;
 	if (likely(agent->held * agent->inbox.stride < MEMORY))
 		flow = flows_hold(&agent->flows, rec);
 	if (unlikely(flow == NO_FLOW)) {

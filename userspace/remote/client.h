@@ -35,6 +35,7 @@ struct round {
 
 	enum message asked;
 	u32 waiting; /* mask of the sources that have yet to answer */
+	u64 since; /* when they were asked */
 	u64 progress; /* when it last had a message */
 	bool searched; /* the tree has only ranges to fetch */
 	bool doubtful; /* a lookup may have missed a partner */

@@ -33,6 +33,7 @@ static struct buffer *ask(struct client *client, struct round *round, u32 s,
 	put_number(out, round->id);
 	round->asked = type;
 	round->waiting |= BIT(s);
+	round->since = client->now;
 	round->progress = client->now;
 	return out;
 }

@@ -126,16 +126,22 @@ static struct conversation *conversation_of(struct route *route,
 	u64 src = end_hash(flow->src, flow->sport);
 	u64 dst = end_hash(flow->dst, flow->dport);
 	u64 hash = mix64(src + dst + (copy->source << 8 | flow->proto));
-	struct conversation *conversation =
-		&route->conversations[hash % ROUTE_CONVERSATIONS];
+	struct conversation *bucket =
+		route->conversations[hash % ROUTE_BUCKETS];
+	struct conversation found = { hash >> 32 };
+	u32 at = 0;
 
-	if (conversation->tag != hash >> 32)
-		*conversation = (struct conversation){ hash >> 32 };
+	while (at < ROUTE_WAYS - 1 && bucket[at].tag != found.tag)
+		at++;
+	if (bucket[at].tag == found.tag)
+		found = bucket[at];
+	memmove(bucket + 1, bucket, at * sizeof(*bucket));
+	*bucket = found;
 	*way = src < dst;
-	return conversation;
+	return bucket;
 }
 
-static bool has_arrived(const struct route *route, const struct copy *copy)
+bool route_has_arrived(const struct route *route, const struct copy *copy)
 {
 	return !(copy->digest->flags & DIGEST_OUT) &&
 	       owners(route, copy->flow->family, copy->flow->dst) &
@@ -160,8 +166,17 @@ void route_observe(struct route *route, const struct copy *copy, u32 present,
 	if (present & ~BIT(copy->source) || flags & DIGEST_ANSWERED)
 		conversation->shared = true;
 	else if (certain && route->two_way && !(flags & DIGEST_RESET) &&
-		 has_arrived(route, copy))
+		 route_has_arrived(route, copy))
 		conversation->foreign = true;
+}
+
+bool route_is_foreign(struct route *route, const struct copy *copy)
+{
+	bool way;
+	const struct conversation *conversation =
+		conversation_of(route, copy, &way);
+
+	return conversation->foreign && !conversation->shared;
 }
 
 /* It is due at its destination, and on the way there where its flow has been. */
@@ -174,7 +189,7 @@ u32 route_due(struct route *route, const struct copy *copy, u32 present)
 	bool way;
 
 	conversation = conversation_of(route, copy, &way);
-	if (has_arrived(route, copy) ||
+	if (route_has_arrived(route, copy) ||
 	    (conversation->foreign && !conversation->shared))
 		due = 0;
 

@@ -8,7 +8,8 @@
 
 #include "peer.h"
 
-#define ROUTE_CONVERSATIONS 65536
+#define ROUTE_BUCKETS 32768
+#define ROUTE_WAYS 8
 
 /* One source's copy of a packet. */
 struct copy {
@@ -29,13 +30,13 @@ struct route {
 	u32 num_excluded;
 	u32 generation; /* counts what the agents have been told of those */
 
-	/* A flow and its reverse, on one source. Old ones are overwritten. */
+	/* A flow and its reverse, on one source. A bucket has its latest first. */
 	struct conversation {
 		u32 tag;
 		u8 seen_on[2]; /* mask of the sources that each has been on */
 		bool shared; /* one of them has been on another source */
 		bool foreign; /* a packet came that no other host had sent */
-	} conversations[ROUTE_CONVERSATIONS];
+	} conversations[ROUTE_BUCKETS][ROUTE_WAYS];
 };
 
 /* Once all peers are ready. Tells them of each other. */
@@ -48,6 +49,12 @@ void route_learn(struct route *route, const struct copy *a,
 /* @copy's packet is on the sources @present, and if @certain on no others. */
 void route_observe(struct route *route, const struct copy *copy, u32 present,
 		   bool certain);
+
+/* Is it addressed to the host that it came in at? */
+bool route_has_arrived(const struct route *route, const struct copy *copy);
+
+/* Is its conversation with another of the hosts that an address stands for? */
+bool route_is_foreign(struct route *route, const struct copy *copy);
 
 /* The mask of the sources that should have it, for all that @copy says. */
 u32 route_due(struct route *route, const struct copy *copy, u32 present);

@@ -20,6 +20,7 @@
 
 /* An agent is gone after this long with no byte, or twice that with no answer. */
 #define STALL (15 * (u64)NSEC_PER_SEC)
+#define LONGEST_ANSWER (8 * STALL)
 
 /* While the session runs, so many flows' packets are asked for. */
 #define SHOWN_FLOWS 32
@@ -271,7 +272,8 @@ static bool is_stalled(struct session *session, struct peer *peer)
 		return false;
 	return (peer->pinged && now - max(peer->heard, peer->pinged) > STALL) ||
 	       (round->waiting & BIT(peer - session->client.peers) &&
-		now - round->progress > 2 * STALL);
+		(now - round->progress > 2 * STALL ||
+		 now - round->since > LONGEST_ANSWER));
 }
 
 static void attend(struct session *session, struct peer *peer)

@@ -230,6 +230,12 @@ char *ssh_explain(struct ssh_process *process, int status, bool greeted)
 			 status);
 	if (greeted)
 		return xasprintf("the connection ended (%s); try again", line);
+	/* These are become()'s words, and those of the shell that runs --rsh. */
+	if (strstr(line, "cannot run ") == line ||
+	    (strstr(line, "--rsh: ") == line && status == NOT_FOUND))
+		return xasprintf(
+			"%s; install that on this machine, or give another command with --rsh",
+			line);
 	if (status == NOT_FOUND || strstr(line, "No such file") ||
 	    strstr(line, "not found"))
 		return xasprintf(

@@ -88,6 +88,24 @@ static struct leftover **entry_of(struct round *round, const struct copy *copy)
 	return entry;
 }
 
+static struct copy copy_of(const struct leftover *entry)
+{
+	return (struct copy){ &entry->digest, &entry->flow, entry->source };
+}
+
+/* A copy from the last epoch may have been taken for a third party's meanwhile. */
+static void add_fetched(struct client *client, struct round *round,
+			const struct copy *copy)
+{
+	struct leftover *entry = *entry_of(round, copy);
+	struct copy earlier = copy_of(entry);
+
+	if (entry < round->leftovers.at + client->leftovers.count)
+		route_observe(&client->route, &earlier,
+			      entry->present | BIT(copy->source), false);
+	leftovers_add(&round->leftovers, entry, copy);
+}
+
 void verdicts_gather(struct client *client, struct round *round)
 {
 	struct leftovers *set = &round->leftovers;
@@ -110,7 +128,7 @@ void verdicts_gather(struct client *client, struct round *round)
 	for (u32 s = 0; s < client->sources; s++)
 		find_entries(client, round, s);
 	for_each_copy(copy, client, round, LIST_FETCHED)
-		leftovers_add(set, *entry_of(round, &copy), &copy);
+		add_fetched(client, round, &copy);
 	for_each_copy(copy, client, round, LIST_PROBES)
 		leftovers_add_probe(set, &copy);
 }
@@ -134,8 +152,16 @@ static bool sift_one(struct client *client, struct round *round,
 {
 	struct leftover *entry =
 		leftovers_explain(&round->leftovers, found, alone);
+	struct copy wanted;
 
 	if (!entry)
+		return false;
+	/* A third party may have sent the same bytes to both hosts. */
+	wanted = copy_of(entry);
+	if (!found->digest->ipid && !(found->digest->flags & DIGEST_TCP) &&
+	    !pd_flow_equal(found->flow, wanted.flow) &&
+	    route_has_arrived(&client->route, found) &&
+	    route_has_arrived(&client->route, &wanted))
 		return false;
 	/* A digest lacks the inner flow and ID, which pairing these would need. */
 	if ((found->digest->flags ^ entry->digest.flags) & DIGEST_WRAPPED) {
@@ -143,9 +169,7 @@ static bool sift_one(struct client *client, struct round *round,
 		round->doubtful = true;
 		return false;
 	}
-	route_learn(&client->route, found,
-		    &(struct copy){ &entry->digest, &entry->flow,
-				    entry->source });
+	route_learn(&client->route, found, &wanted);
 	if (!pd_flow_equal(found->flow, &entry->flow))
 		pd_set_recognise(client->comparison.set, PD_RECOGNISED_NAT);
 	if (entry->probe)
@@ -216,6 +240,31 @@ static void feed_one(struct client *client, struct round *round,
 	/* With its own bit, which excuses nothing, it is never taken to be 0. */
 	rec->excuses = (~due | BIT(copy->source)) & (BIT(client->sources) - 1);
 	comparison_add(c);
+}
+
+/* The answer that shows a conversation to be another host's may come an epoch late. */
+static void excuse_carried(struct client *client, struct round *round)
+{
+	struct comparison *c = &client->comparison;
+
+	for (size_t i = 0; i < client->leftovers.count; i++) {
+		struct leftover *entry = &round->leftovers.at[i];
+		struct copy copy = copy_of(entry);
+		struct pd_record *rec;
+
+		if (!entry->due || entry->present != BIT(entry->source) ||
+		    entry->digest.flags & (DIGEST_FRAGMENT | DIGEST_SHARED) ||
+		    !route_is_foreign(&client->route, &copy))
+			continue;
+		rec = comparison_next(c);
+		digest_to_record(copy.digest, copy.flow, &c->rules,
+				 entry->key ^ digest_key(copy.digest), rec);
+		pd_record_make_fate(rec, 0, (struct pd_cause){});
+		rec->source = copy.source;
+		rec->excuses = entry->due;
+		comparison_add(c);
+		entry->due = 0;
+	}
 }
 
 /* In the order of time, so that most copies meet within a batch. */
@@ -372,10 +421,11 @@ void verdicts_give(struct client *client, struct round *round)
 		take_samples(client, round);
 		find_dues(client, round);
 		feed(client, round);
+		excuse_carried(client, round);
 		swap(client->leftovers, round->leftovers);
-		leftovers_keep(&client->leftovers,
-			       watermark - min(c->config.max_delay ?: U64_MAX,
-					       LOOKUP_SPAN));
 	}
+	leftovers_keep(&client->leftovers,
+		       watermark - min(c->config.max_delay ?: U64_MAX,
+				       LOOKUP_SPAN));
 	comparison_advance(c, watermark);
 }
