@@ -97,4 +97,9 @@ def test_a_crowd_that_repeats_at_the_clocks_offset():
     try_seed(1879)
 
 
+def test_heartbeats_each_way_are_no_copies_of_each_other():
+    try_seed(250)
+    try_seed(766)
+
+
 main(globals())

@@ -77,23 +77,22 @@ static struct original *find_forwarded(struct mirror *mirror, u64 key,
 	return first;
 }
 
-static u64 loose_key(const struct pd_record *rec, u32 ttl)
+/* The same, where it takes an address that has stayed to be sure. */
+static struct original *find_akin(struct mirror *mirror, u64 key,
+				  const struct original *now)
 {
-	return hash_mix(hash_mix(pd_record_core(rec), ttl << 8 | rec->source),
-			rec->flags & PD_REC_SUM ? rec->sum : 0);
-}
-
-/* The same, where the host has given it another ID or other sequence numbers. */
-static struct original *find_renumbered(struct mirror *mirror,
-					const struct pd_record *rec,
-					const struct original *now)
-{
-	struct original *first =
-		find_forwarded(mirror, loose_key(rec, now->ttl + 1), now);
+	struct original *first = find_forwarded(mirror, key, now);
 
 	return first && (first->src == now->src || first->dst == now->dst) ?
 		       first :
 		       NULL;
+}
+
+/* Leaves out the ID and sequence numbers, which a host may alter. */
+static u64 loose_key(const struct pd_record *rec, u32 ttl)
+{
+	return hash_mix(hash_mix(pd_record_core(rec), ttl << 8 | rec->source),
+			rec->flags & PD_REC_SUM ? rec->sum : 0);
 }
 
 static void forget(struct mirror *mirror, struct original *old)
@@ -157,11 +156,11 @@ enum mirror_copy mirror_see(struct mirror *mirror, const struct item *item,
 	/* Without a direction, only a number shows that equal bytes are one packet. */
 	undirected = frame.direction == PD_FRAME_UNDIRECTED &&
 		     (rec->ipid > 1 || rec->seq);
-	first = NULL;
-	if (undirected || frame.direction == PD_FRAME_OUTBOUND)
-		first = find_forwarded(mirror, bytes, &now);
-	if (!first && frame.direction == PD_FRAME_OUTBOUND)
-		first = find_renumbered(mirror, rec, &now);
+	first = undirected ? find_akin(mirror, bytes, &now) : NULL;
+	if (frame.direction == PD_FRAME_OUTBOUND)
+		first = find_forwarded(mirror, bytes, &now) ?:
+				find_akin(mirror, loose_key(rec, now.ttl + 1),
+					  &now);
 	if (first) {
 		*tag = first->tag;
 		now = *first;
