@@ -188,6 +188,68 @@ def test_limits_decide_the_exit_status():
     run("diff", *save([], []), "--max-loss", "0", status=(3,))
 
 
+def test_a_spans_p99_near_the_limit_decides_nothing():
+    packets = [Packet(i * 10 * MS, i) for i in range(1000)]
+    files = save(packets, sorted(p._replace(time=p.time + (
+        90 * MS if p.number == 500 else 17300 if p.number % 20 else MS))
+        for p in packets))
+    for status, limit in (1, "16ms"), (3, "20ms"), (0, "22ms"):
+        run("diff", *files, "--last", "1h", "--max-p99", limit,
+            status=(status,))
+
+
+def test_a_span_lists_no_delay_from_outside_it():
+    files = save(A[:60], [p._replace(time=p.time + (
+        300 * MS if p.number < 20 else 100)) for p in A[:60]])
+    assert document("diff", *files)["slowest"]
+    assert not document("diff", *files, "--last", "20s")["slowest"]
+
+
+def test_steady_loss_is_drawn_level():
+    files = save(A[:3600], forward(without(A[:3600], range(5, 3600, 10))))
+    graph = run("diff", *files).stdout.split("|")[1]
+    assert len(graph) > 20 and len(set(graph)) == 1, graph
+
+
+def test_the_hour_that_comes_twice():
+    for end, minutes in ("00:45", 15), ("01:15", 45), ("01:45", 15):
+        last = micros(f"2025-10-26T{end}:00.000000")
+        packets = [Packet(last - i * MINUTE, i) for i in range(2000, -1, -1)]
+        report = document("diff", *save(packets, packets), "--from", "02:30",
+                          env=BERLIN)
+        assert report["matched"] == minutes + 1, end
+
+
+def test_a_gap_in_a_series_is_unknown():
+    for hour in 0, 2:
+        part = A[3600 * hour:3600 * (hour + 1)]
+        for name, side in zip(save(part, forward(part)), "ab"):
+            os.rename(name, f"{side}-{hour}")
+    for span, observed in (("15:10", "15:50"), 0), (("14:30", "15:30"), 0.5):
+        report = document("diff", "a-*", "b-*", "--from", span[0], "--to",
+                          span[1])
+        assert abs(report["observed"] - observed) < 0.01, span
+
+
+def test_a_timeline_and_its_steps_tell_the_days():
+    packets = [Packet(i * HOUR, i) for i in range(40 * 24)]
+    files = operands(save(packets, forward(without(packets, {50}))))
+    steps = document("timeline", *files)["timeline"]
+    assert sum(step["lost"] for step in steps) == 1
+    assert "\n2025-04-09 " in run("top", *files, "--last", "3d", "--step",
+                                  "1d").stdout
+
+
+def test_a_limit_is_saved_with_the_report():
+    packets = [Packet(i * MS, i, sport=1000 + i % 30) for i in range(500)]
+    files = save(packets, forward(without(packets, range(100, 130))))
+    for options in ["3"], ["25"], ["3", "--by", "port"]:
+        options = "diff", *files, "--limit", *options
+        with open("saved", "w") as saved:
+            saved.write(run(*options, "--json").stdout)
+        assert run("render", "saved").stdout == run(*options).stdout, options
+
+
 def test_bad_requests_are_refused_before_a_file_is_read():
     os.mkfifo("endless")
     for words, *args in [

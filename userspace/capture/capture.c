@@ -5,8 +5,6 @@
 #include "capture.h"
 #include "util/error.h"
 
-#define MAX_GAPS 4096
-
 void captures_add(struct captures *set, struct capture *capture)
 {
 	capture->set = set;

@@ -11,6 +11,7 @@
 
 #include "chunk.h"
 
+#define MAX_GAPS 4096
 #define GAP_ANY U64_MAX /* as a count: the capture was not running */
 
 /* At most @count packets of @sources went uncaptured between these times. */

@@ -59,6 +59,7 @@ int files_compare(const struct options *options, struct report **report,
 		.offsets_given = options->offsets_given,
 		.list = options->list,
 		.deep = options_have_times(options) || options->step ||
+			command_bit(options->command) == CMD_TIMELINE ||
 			options_given(options, "--by"),
 		.write = options->write,
 		.progress = isatty(STDERR_FILENO),

@@ -169,7 +169,8 @@ int run_render(const struct options *options, struct live *live)
 		json_decref(document);
 		return -1;
 	}
-	report->most_rows = min_t(u64, options->limit, PD_LOG_SIZE);
+	if (options->limit)
+		report->most_rows = min_t(u64, options->limit, PD_LOG_SIZE);
 	if (options->json)
 		json_print(stdout, json_incref(document), NULL);
 	else

@@ -417,6 +417,7 @@ static void read_notes(struct reading *r, const json_t *document)
 static void read_settings(struct reading *r, const json_t *document)
 {
 	const json_t *limits = json_object_get(document, "limits");
+	const json_t *rows = json_object_get(document, "rows");
 	const json_t *observed = json_object_get(document, "observed");
 	struct report *report = r->report;
 
@@ -433,6 +434,9 @@ static void read_settings(struct reading *r, const json_t *document)
 	report->has_command = json_object_get(document, "command_status");
 	report->command_status = (u8)number(document, "command_status");
 	report->grouped = json_object_get(document, "groups");
+	report->most_rows = min_t(u64, number(rows, "limit"), PD_LOG_SIZE);
+	report->cut_flows = number(rows, "more_flows");
+	report->cut_groups = number(rows, "more_groups");
 	report->disjoint = flag(document, "disjoint");
 	report->reconciled = json_object_get(document, "end_drops");
 	report->third_parties = number(document, "third_parties");

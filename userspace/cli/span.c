@@ -4,21 +4,36 @@
 #include "cli/span.h"
 #include "report/timeline.h"
 
-/* When the clock read @of_day, so many @days after the day of @time. */
-static u64 on_day(u64 time, int days, u64 of_day)
+/*
+ * The nearest time to @time, on its day or on the one that is @way from it, when
+ * the clock read @of_day. It does so twice on the night that summer time ends.
+ */
+static u64 nearest(u64 time, int way, u64 of_day)
 {
 	time_t seconds = (time_t)(time / NSEC_PER_SEC);
 	int second = (int)(of_day / NSEC_PER_SEC);
-	struct tm tm = {};
+	u64 best = way < 0 ? 0 : U64_MAX;
 
-	localtime_r(&seconds, &tm);
-	tm.tm_mday += days;
-	tm.tm_hour = second / 3600;
-	tm.tm_min = second / 60 % 60;
-	tm.tm_sec = second % 60;
-	tm.tm_isdst = -1;
-	return max_t(s64, mktime(&tm), 0) * NSEC_PER_SEC +
-	       of_day % NSEC_PER_SEC;
+	for (int i = 0; i < 2 * 3; i++) {
+		struct tm tm = {};
+		int summer = i % 3 - 1;
+		u64 found;
+
+		localtime_r(&seconds, &tm);
+		tm.tm_mday += i / 3 * way;
+		tm.tm_hour = second / 3600;
+		tm.tm_min = second / 60 % 60;
+		tm.tm_sec = second % 60;
+		tm.tm_isdst = summer;
+		found = max_t(s64, mktime(&tm), 0) * NSEC_PER_SEC +
+			of_day % NSEC_PER_SEC;
+		if (summer >= 0 && tm.tm_isdst != summer)
+			continue;
+		if (way < 0 ? found <= time && found > best :
+			      found >= time && found < best)
+			best = found;
+	}
+	return best;
 }
 
 /* A time of day is the latest such that has been. */
@@ -28,7 +43,7 @@ static u64 resolve(const struct moment *moment, u64 now)
 		return now - min(moment->ns, now);
 	if (moment->kind == MOMENT_TIME)
 		return moment->ns;
-	return on_day(now, -(on_day(now, 0, moment->ns) > now), moment->ns);
+	return nearest(now, -1, moment->ns);
 }
 
 static bool has_from(const struct options *options)
@@ -54,9 +69,7 @@ int span_choose(const struct options *options, u64 start, u64 now,
 
 	/* After --from, it is the next such: 23:00 to 01:00 is two hours. */
 	if (has_from(options) && to->kind == MOMENT_OF_DAY)
-		span->to = on_day(span->from,
-				  on_day(span->from, 0, to->ns) < span->from,
-				  to->ns);
+		span->to = nearest(span->from, 1, to->ns);
 	if (span->from <= span->to)
 		return 0;
 	if (options_given(options, "--to"))

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/time64.h>
+#include <stdlib.h>
 
 #include "core/match/config.h"
 #include "coverage.h"
+#include "util/error.h"
 
 /*
  * Provisional losses wait on disk, so past this many, only those within
@@ -103,6 +105,37 @@ void coverage_finish(struct coverage *coverage, u32 source)
 		gap.sources = BIT(source);
 		gaps_add(&coverage->gaps, &gap);
 	}
+}
+
+struct pd_period *coverage_pauses(const struct coverage *coverage, u32 sources,
+				  size_t *count)
+{
+	const struct gaps *gaps = &coverage->gaps;
+	struct pd_period *all = NULL;
+
+	*count = 0;
+	/* With no room for more, gaps were merged across what was captured. */
+	if (gaps->count < MAX_GAPS)
+		*APPEND(all, *count) = (struct pd_period){ 0, U64_MAX };
+	for (u32 source = 0; source < sources; source++) {
+		struct pd_period *shared = NULL;
+		size_t len = 0;
+
+		for (size_t i = 0; i < *count * gaps->count; i++) {
+			const struct gap *gap = &gaps->gaps[i % gaps->count];
+			struct pd_period both = all[i / gaps->count];
+
+			both.first = max(both.first, gap->from + 1);
+			both.last = min(both.last, gap->to - 1);
+			if (gap->sources & BIT(source) &&
+			    gap->count == GAP_ANY && both.first <= both.last)
+				*APPEND(shared, len) = both;
+		}
+		free(all);
+		all = shared;
+		*count = len;
+	}
+	return all;
 }
 
 /* The narrowest gap, as wider ones can explain packets that it cannot. */

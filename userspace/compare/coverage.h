@@ -3,6 +3,7 @@
 #ifndef _PD_COVERAGE_H
 #define _PD_COVERAGE_H
 
+#include "core/sketch/times.h"
 #include "merge.h"
 
 struct coverage {
@@ -26,6 +27,10 @@ bool coverage_covers(struct coverage *coverage, u32 source, u64 from, u64 to);
 
 /* At the end, add the drops that @source's capture recorded to the gaps. */
 void coverage_finish(struct coverage *coverage, u32 source);
+
+/* Then the periods in which every source was between the files of a series. */
+struct pd_period *coverage_pauses(const struct coverage *coverage, u32 sources,
+				  size_t *count);
 
 /* The span of @source's capture so far, on A's clock; false if it has none. */
 bool coverage_span(const struct coverage *coverage, u32 source, u64 *first,

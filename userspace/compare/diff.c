@@ -279,6 +279,9 @@ static int fill_report(struct run *run, struct report *report)
 	report->history = history_copy(
 		pd_set_history(run->set), report->started_ns ?: U64_MAX,
 		report->started_ns + report->duration_ns);
+	report->history->gaps = coverage_pauses(&run->coverage,
+						run->captures->sources,
+						&report->history->num_gaps);
 	if (run->survey.untimed)
 		history_forget_delays(report->history);
 	report_add_loss_log(report, final_loss_log(run), run->sketches);

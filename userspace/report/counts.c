@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdlib.h>
+#include <string.h>
 
 #include "report/counts.h"
 #include "report/format.h"
@@ -128,6 +129,7 @@ static void text_timeline(struct page *page, const struct answer *answer)
 	int bar =
 		max(room / __builtin_popcount(answer->streams) - figure - 2, 1);
 	u64 scales[NUM_STREAMS];
+	struct word day = format_day(answer->slices[1].span.from);
 	char *line = NULL;
 
 	pd_for_each_source(stream, answer->streams) {
@@ -140,7 +142,12 @@ static void text_timeline(struct page *page, const struct answer *answer)
 		  answer->flow ? "" : " heaviest");
 	for (size_t i = 1; i < answer->num_slices; i++) {
 		const struct pd_top *top = &answer->slices[i].top;
+		struct word today = format_day(answer->slices[i].span.from);
 
+		/* The heading has the first day. */
+		if (strcmp(day.s, today.s))
+			page_line(page, "%s", today.s);
+		day = today;
 		free(line);
 		line = NULL;
 		pd_for_each_source(stream, answer->streams)

@@ -362,6 +362,19 @@ static void put_notes(json_t *array, const struct report *report, size_t from,
 		json_push(array, json_text(report->notes[i]));
 }
 
+static void put_rows(json_t *object, const struct report *report)
+{
+	size_t losing = 0;
+
+	for (size_t i = report->most_rows; i < report->num_flows; i++)
+		losing += !!report->flows[i].lost;
+	json_put_u64(object, "limit", report->most_rows);
+	json_put_u64(object, "more_flows", losing);
+	json_put_u64(object, "more_groups",
+		     report->num_groups -
+			     report_rows(report, report->num_groups));
+}
+
 json_t *json_document(const struct report *report)
 {
 	json_t *document = json_object(), *array;
@@ -388,6 +401,8 @@ json_t *json_document(const struct report *report)
 	for (size_t i = 0; i < report_rows(report, report->num_flows); i++)
 		put_flow(json_push_object(array), &report->flows[i]);
 	groups_json(document, report);
+	if (report->most_rows)
+		put_rows(json_put_object(document, "rows"), report);
 	slowest_json(json_put_array(document, "slowest"), report);
 	put_causes(document, report);
 	put_host(document, report);

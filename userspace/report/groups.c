@@ -297,9 +297,9 @@ void section_groups(struct page *page, const struct summary *summary)
 			  key);
 		free(key);
 	}
-	if (shown < report->num_groups)
+	if (shown < report->num_groups + report->cut_groups)
 		page_line(page, "  ... %zu more (--limit shows them)",
-			  report->num_groups - shown);
+			  report->num_groups + report->cut_groups - shown);
 }
 
 char *format_hotspots(const struct summary *summary)

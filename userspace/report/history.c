@@ -21,6 +21,7 @@ void history_destroy(struct history *history)
 		free(history->items[i].data);
 	free(history->items);
 	free(history->causes);
+	free(history->gaps);
 	free(history);
 }
 
@@ -133,15 +134,27 @@ double history_clip(const struct history *history, struct pd_span *span)
 	const struct pd_history_reach *reach = &history->reach;
 	u64 oldest = reach->oldest[PD_PART_STEP][PD_TIER_HOUR];
 	double asked = (double)(span->to - span->from) + 1;
-	u64 from = max(span->from, reach->from);
+	u64 from = max(span->from, reach->from), to, known;
 
 	if (oldest != U64_MAX)
 		from = max(from, oldest);
 	if (from > span->to || from >= reach->until)
 		return 0;
+	to = min(span->to, reach->until - 1);
+	known = to - from + 1;
 	span->from = from;
-	span->to = min(span->to, reach->until - 1);
-	return ((double)(span->to - span->from) + 1) / asked;
+	span->to = to;
+	for (size_t i = 0; i < history->num_gaps; i++) {
+		const struct pd_period *gap = &history->gaps[i];
+
+		if (gap->first > to || gap->last < from)
+			continue;
+		if (gap->first <= from && gap->last >= to)
+			return 0;
+		known -= min(known,
+			     min(gap->last, to) - max(gap->first, from) + 1);
+	}
+	return (double)known / asked;
 }
 
 void history_align(const struct history *history, enum pd_part part,

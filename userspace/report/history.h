@@ -17,6 +17,8 @@ struct history {
 	size_t len;
 	struct report_cause *causes; /* by which ids are known */
 	size_t num_causes;
+	struct pd_period *gaps; /* in which no source was observed; disjoint */
+	size_t num_gaps;
 };
 
 /* All that the timeline has of a span. */

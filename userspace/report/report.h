@@ -212,6 +212,8 @@ struct report {
 	struct grouping grouping;
 	struct report_limits limits;
 	size_t most_rows; /* --limit, or 0 */
+	size_t cut_flows,
+		cut_groups; /* losing ones that a saved report left out */
 };
 
 /* These exit with status 2 if memory runs out, so they cannot fail. */

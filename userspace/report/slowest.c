@@ -19,9 +19,21 @@ static int slow_order(const void *left, const void *right)
 		       memcmp(&a->flow, &b->flow, sizeof(a->flow));
 }
 
+/* A span of seconds has the flows of whole minutes, but its own longest delay. */
+static u64 longest_delay(const struct report *report)
+{
+	u64 longest = 0;
+
+	pd_for_each_pair(from, to, report->sources)
+		longest = max(longest,
+			      pd_tally_pair(report->tally, from, to)->max);
+	return report_is_narrowed(report) ? longest : U64_MAX;
+}
+
 void slowest_make(struct report *report)
 {
 	const struct history *history = report->history;
+	u64 longest = longest_delay(report);
 	struct pd_slow_list *all =
 		xcalloc(1, sizeof(*all) + PD_MOST_SLOW * sizeof(*all->flows));
 
@@ -32,8 +44,9 @@ void slowest_make(struct report *report)
 				  &report->span))
 			continue;
 		for (u32 k = 0; k < item->slowest->len; k++)
-			pd_slow_list_add(all, PD_MOST_SLOW,
-					 &item->slowest->flows[k]);
+			if (pd_slow_mean(&item->slowest->flows[k]) <= longest)
+				pd_slow_list_add(all, PD_MOST_SLOW,
+						 &item->slowest->flows[k]);
 	}
 	SORT(all->flows, all->len, slow_order);
 	for (u32 i = 0;

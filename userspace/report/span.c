@@ -164,15 +164,17 @@ char *span_describe(double observed, const struct pd_span *known,
 		    const struct history *history)
 {
 	struct pd_span all = { PD_SPAN_TIME, 0, U64_MAX };
+	const char *gaps = history->num_gaps ? ", but for gaps between files" :
+					       "";
 
 	if (observed > 0)
 		return xasprintf(
-			"Only %s of the span was observed, %s; the rest is unknown.",
+			"Only %s of the span was observed, %s%s; the rest is unknown.",
 			format_percent(observed).s,
-			format_dates(known->from, known->to).s);
+			format_dates(known->from, known->to).s, gaps);
 	history_clip(history, &all);
-	return xasprintf("The span was not observed. What is known is %s.",
-			 format_dates(all.from, all.to).s);
+	return xasprintf("The span was not observed. What is known is %s%s.",
+			 format_dates(all.from, all.to).s, gaps);
 }
 
 static void clear(struct report *report)

@@ -178,7 +178,7 @@ void section_flows(struct page *page, const struct summary *summary)
 			break;
 		}
 	}
-	left = losing - shown;
+	left = losing - shown + report->cut_flows;
 	if (left)
 		page_line(page,
 			  "  ... %zu %sflow%s (--limit shows them, --list %s)",

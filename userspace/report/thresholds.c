@@ -68,24 +68,39 @@ static u64 worst_p99(const struct pd_tally *tally)
 	return worst;
 }
 
+/* A span has coarser buckets. Could its p99 lie on either side of @limit? */
+static bool is_too_close(const struct pd_pair *pair, u64 limit)
+{
+	u32 bucket =
+		pd_coarse_bucket(pd_delay_bucket(pd_pair_quantile(pair, 99)));
+
+	return pair->count &&
+	       max(pd_coarse_floor(bucket), pair->min) <= limit &&
+	       min(pd_coarse_floor(bucket + 1) - 1, pair->max) > limit;
+}
+
 /* Blind packets hide a delay if, had they been slow, they would move the p99. */
 static enum outcome judge_delay(const struct summary *summary)
 {
 	const struct pd_tally *tally = summary->report->tally;
 	u64 limit = summary->report->limits.p99;
 	u64 slow = blind_packets(summary), timed = slow;
+	bool close = false;
 
-	if (worst_p99(tally) > limit)
-		return OUTCOME_DIFFERENT;
 	pd_for_each_pair(from, to, tally->sources) {
 		const struct pd_pair *pair = pd_tally_pair(tally, from, to);
 
+		if (report_is_narrowed(summary->report) &&
+		    is_too_close(pair, limit))
+			close = true;
+		else if (pd_pair_quantile(pair, 99) > limit)
+			return OUTCOME_DIFFERENT;
 		timed += pair->count;
 		for (u32 i = pd_delay_bucket(limit) + 1; i < PD_DELAY_BUCKETS;
 		     i++)
 			slow += pair->buckets[i];
 	}
-	return !timed || slow * 100 > timed || summary->interrupted ?
+	return close || !timed || slow * 100 > timed || summary->interrupted ?
 		       OUTCOME_INCONCLUSIVE :
 		       OUTCOME_SAME;
 }

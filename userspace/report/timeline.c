@@ -247,8 +247,8 @@ void timeline_text(FILE *out, const struct report *report)
 void section_when(struct page *page, const struct summary *summary)
 {
 	const struct report *report = summary->report;
-	size_t len = report->num_steps,
-	       columns = min_t(size_t, len, GRAPH_COLUMNS);
+	size_t len = report->num_steps;
+	size_t each = DIV_ROUND_UP(len, GRAPH_COLUMNS); /* steps in a column */
 	u64 lost[GRAPH_COLUMNS] = {};
 
 	if (!summary->when.last)
@@ -259,9 +259,9 @@ void section_when(struct page *page, const struct summary *summary)
 	if (len < 3 || page->len >= page->room)
 		return;
 	for (size_t i = 0; i < len; i++)
-		lost[i * columns / len] += report->steps[i].totals.loss.lost;
+		lost[i / each] += report->steps[i].totals.loss.lost;
 	page_line(page, "%*s%s |%s| %s", PAGE_INDENT, "",
 		  format_clock(report->steps->span.from, 0).s,
-		  spark_line(lost, columns).s,
+		  spark_line(lost, DIV_ROUND_UP(len, each)).s,
 		  format_clock(report->steps[len - 1].span.to + 1, 0).s);
 }
