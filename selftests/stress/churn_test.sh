@@ -214,10 +214,13 @@ no_module()
 	echo /bin/false >/proc/sys/kernel/modprobe
 	mount -t tmpfs tmpfs /lib/modules
 	defer umount /lib/modules
-	refused 'module.*;' watch eth0 eth1
+	refused 'module.*;' start m eth0 eth1
+	refused 'module.*;' watch --duration 1s
+	json watch eth0 eth1 --duration 1s
+	expect notes '~' module
 }
 
 t "churn of monitors, readers, links, namespaces and CPUs" churn
 t "unloading with monitors running and /proc files open" unload_in_use
-t "without the module, the error says so" no_module
+t "without the module, the error or a note says so" no_module
 run_tests "$@"
