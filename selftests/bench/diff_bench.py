@@ -55,7 +55,7 @@ class Case:
         rng = random.Random(1)
         shapes = [self.template(flow, self.sizes[flow % len(self.sizes)])
                   for flow in range(self.flows)]
-        lost = 0
+        lost, middle = 0, self.lose_one_in // 2
         with open(first, "wb") as a, open(second, "wb") as b:
             a.write(formats.pcap_header())
             b.write(formats.pcap_header())
@@ -64,10 +64,13 @@ class Case:
                 pack_into("<II", shape, 0, *divmod(micros, 10**6))
                 pack_into("!HHB", shape, IP + 4, i & 0xffff, 0, 64)
                 pack_into("!I", shape, TRANSPORT + 8, i)
+                if self.disjoint:
+                    pack_into("!i", shape, TRANSPORT + 24, -1)
                 a.write(shape)
                 if self.disjoint:
                     pack_into("!I", shape, TRANSPORT + 8, i + self.count)
-                elif self.routed and i % self.lose_one_in == 1:
+                    pack_into("!I", shape, TRANSPORT + 24, i)
+                elif self.routed and i % self.lose_one_in == middle:
                     lost += 1
                     continue
                 micros += self.delay // formats.US
