@@ -162,6 +162,7 @@ static int follow(struct watch *watch)
 	u64 next_look = watch->screen ? 0 : deadline_after(LOOK_PERIOD);
 	u64 next_step = deadline_after(interval);
 	struct watcher *watcher = watch->watcher;
+	bool may_redraw = false; /* once between two looks */
 
 	while (!is_over(watch)) {
 		u64 now = clock_ns(CLOCK_MONOTONIC);
@@ -176,7 +177,13 @@ static int follow(struct watch *watch)
 			next_look = now + LOOK_PERIOD;
 			if (look(watch, step))
 				return -1;
+			may_redraw = watch->screen;
+		} else if (watcher->news && may_redraw &&
+			   !screen_view(watch->screen)->still) {
+			refresh(watch);
+			may_redraw = false;
 		}
+		watcher->news = false;
 		if (watcher->wait(watcher,
 				  watch->screen ? screen_fd(watch->screen) : -1,
 				  min(min(end, next_step), next_look)))

@@ -91,6 +91,14 @@ static struct observer *open_observer(const struct observer_request *request)
 	return local_open(request, sources);
 }
 
+static int on_loss(void *ctx, const struct report_packet *packet)
+{
+	struct watcher *watcher = ctx;
+
+	watcher->news = true;
+	return evidence_add(&watcher->evidence, packet);
+}
+
 static int start(struct watched *watched)
 {
 	struct watcher *watcher = &watched->watcher;
@@ -116,8 +124,7 @@ struct watcher *watch_observer(const struct options *options,
 		.comparison = { options->operands, options->num_operands,
 				options->config, options->filter,
 				options->filter_len, options->filter_text,
-				.on_loss = options->write ? evidence_add : NULL,
-				.ctx = &watcher->evidence },
+				.on_loss = on_loss, .ctx = watcher },
 		.backend = options->backend,
 		.grouped = options_given(options, "--by"),
 		.fallback = fallback,

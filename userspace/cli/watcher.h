@@ -23,6 +23,7 @@ struct watcher {
 	const struct options *options;
 	struct evidence evidence;
 	bool stopped; /* it has ended by itself */
+	bool news; /* a verdict has come that the screen should not sit on */
 };
 
 /* These return once packets count, or NULL after fail(). */
