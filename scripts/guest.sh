@@ -16,7 +16,7 @@ usage()
 	  -o DIR       a folder whose writes do reach this machine
 	  -t SECONDS   time limit (600)
 	  -c CPUS      (2)
-	  -m MIB       memory (2048)
+	  -m MIB       memory (2048; for debug 3072)
 	  --numa       share the CPUs and the memory between two nodes
 	  --icount     one CPU, on which a nanosecond is one instruction
 	  --parallel   emulate the CPUs at once, not in turns; start and stop
@@ -35,7 +35,7 @@ COMPLAINT+='|detected stall|unregister_netdevice: waiting|invoked oom-killer'
 COMPLAINT+='|^guest: '
 
 kernel=$(offered_kernels)
-kernel=${kernel##* } output='' limit=600 cpus=2 memory=2048 icount='' tty=''
+kernel=${kernel##* } output='' limit=600 cpus=2 memory='' icount='' tty=''
 module=load threads=single numa=''
 
 parse_options()
@@ -61,6 +61,9 @@ parse_options()
 		shift
 	done
 	[ $# -gt 0 ] || die "no command given; try --help"
+	# KASAN takes a good part for itself.
+	[ "$kernel" != debug ] || : "${memory:=3072}"
+	: "${memory:=2048}"
 	command=("$@")
 }
 
