@@ -14,7 +14,7 @@
 /* Seconds for a day, minutes for 24 days, and hours for two years. */
 #define HISTORY_DEPTH 24
 
-#define MIRROR_PACKETS (1U << 17)
+#define MIRROR_PACKETS (1U << 18)
 
 static bool is_timed(const struct run *run)
 {
