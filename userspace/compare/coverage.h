@@ -28,7 +28,7 @@ bool coverage_covers(struct coverage *coverage, u32 source, u64 from, u64 to);
 /* At the end, add the drops that @source's capture recorded to the gaps. */
 void coverage_finish(struct coverage *coverage, u32 source);
 
-/* Then the periods in which every source was between the files of a series. */
+/* After coverage_finish(): when every source was between two files. free() it. */
 struct pd_period *coverage_pauses(const struct coverage *coverage, u32 sources,
 				  size_t *count);
 
