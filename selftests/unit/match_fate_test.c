@@ -165,6 +165,35 @@ TEST(the_same_bytes_in_many_translated_flows_all_match)
 	}
 }
 
+/* A bridge floods a packet, and then loses one that differs only in its port. */
+TEST(a_surplus_copy_hides_no_later_loss)
+{
+	for (u64 seed = 0; seed < 4; seed++) {
+		struct trial t;
+
+		automatic(&t, seed, true);
+		for (u32 i = 0; i < 100; i++) {
+			struct recipe flooded = packet(4 * i + i % 2);
+			struct recipe gone = flooded;
+			u64 time = 10 * MS * i;
+
+			gone.port = 9;
+			add(&t, flooded, PD_ENTERS, time);
+			add(&t, flooded, PD_LEAVES, time + HOP);
+			add(&t, flooded, PD_LEAVES, time + 2 * HOP);
+			add(&t, gone, PD_ENTERS, time + 5 * MS);
+			if (seed & 1)
+				add_fate(&t, gone, time + 6 * MS, A_DROP, 0);
+		}
+		let_time_pass(&t);
+		trial_run(&t, seed & 2 ? 30 * MS : 0);
+		EXPECT_EQ(100, trial_sum(&t, PD_CNT_LOST))
+		TH_LOG("seed %llu", seed);
+		EXPECT_EQ(0, pd_set_recognised(t.set));
+		trial_uninit(&t);
+	}
+}
+
 TEST(a_tunnel_on_any_port_holds_its_inner_packet)
 {
 	static const char *const headers[] = {

@@ -101,10 +101,11 @@ enum pd_likeness pd_translation_judge(const struct pd_set *set,
 	if (a->seq || a->ack)
 		return PD_SAME;
 	/* A tunnel's packet may have paired in place of the one inside it. */
-	if ((a->flags | b->flags) & PD_REC_WRAPPED && set->params.machine)
-		return is_forwarded(set, a, b) ? PD_SAME : PD_UNLIKE;
-	if ((a->flags | b->flags) & PD_REC_WRAPPED || a->ipid != b->ipid)
+	if ((a->flags | b->flags) & PD_REC_WRAPPED ? !set->params.machine :
+						     a->ipid != b->ipid)
 		return PD_UNLIKE;
+	if (set->params.machine)
+		return is_forwarded(set, a, b) ? PD_SAME : PD_UNLIKE;
 	if (is_mapped(set, a, b, &taken) || is_mapped(set, b, a, &taken) ||
 	    is_forwarded(set, a, b))
 		return PD_SAME;
