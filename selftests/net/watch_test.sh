@@ -143,6 +143,22 @@ intervals()
 	check "lines" "$(wc -l <out)" = "$(jq -s length out)"
 }
 
+stopped_meanwhile()
+{
+	local follower
+
+	mirror
+	start eth0 eth1
+	"$PKTDIFF" show m --follow --interval 1s >steps 2>said &
+	follower=$!
+	poll test -s steps
+	kill -STOP $follower
+	stop
+	kill -CONT $follower
+	not wait $follower
+	check "the error" "$(<said)" '~' "monitor 'm' is gone"
+}
+
 server()
 {
 	router
@@ -165,5 +181,6 @@ t "the screen follows loss, resizes, and leaves the report" screen_in_colour
 t "the screen without colour or UTF-8" plain_screen
 t "the screen's keys, on a monitor that runs on" keys
 t "the steps of --interval add up to the report" intervals
+t "a follower is told that its monitor was stopped" stopped_meanwhile
 t "a server's packets are a base for its own drops, not for others" server
 run_tests "$@"

@@ -32,6 +32,17 @@ static int wait(struct watcher *watcher, int fd, u64 deadline)
 	return 0;
 }
 
+/* It was there at the start, so its name is not at fault. */
+static int explain(const struct watched *mon)
+{
+	if (mon->live->refusal != -ENOENT)
+		return -1;
+	fail_clear();
+	return fail(
+		"the monitor '%s' is gone; if it was stopped, 'pktdiff stop' printed its final report",
+		mon->name);
+}
+
 static int look(struct watcher *watcher, const struct view *view,
 		struct report **report)
 {
@@ -46,7 +57,7 @@ static int look(struct watcher *watcher, const struct view *view,
 	if (view ? monitor_read(mon->live, mon->name, view->packets, &now) :
 		   live_get(mon->live, mon->name, &now)) {
 		report_destroy(now.report);
-		return -1;
+		return explain(mon);
 	}
 	watcher->stopped = now.report->status->state == PD_STATE_STOPPED;
 	*report = now.report;
