@@ -16,7 +16,7 @@ usage()
 	  -o DIR       a folder whose writes do reach this machine
 	  -t SECONDS   time limit (600)
 	  -c CPUS      (2)
-	  -m MIB       memory (2048; for debug 3072)
+	  -m MIB       memory (2048; for debug and arm64 3072)
 	  --numa       share the CPUs and the memory between two nodes
 	  --icount     one CPU, on which a nanosecond is one instruction
 	  --parallel   emulate the CPUs at once, not in turns; start and stop
@@ -61,8 +61,8 @@ parse_options()
 		shift
 	done
 	[ $# -gt 0 ] || die "no command given; try --help"
-	# KASAN takes a good part for itself.
-	[ "$kernel" != debug ] || : "${memory:=3072}"
+	# KASAN takes a good part for itself, and so do large pages.
+	[[ $kernel != @(debug|arm64) ]] || : "${memory:=3072}"
 	: "${memory:=2048}"
 	command=("$@")
 }
@@ -182,6 +182,13 @@ kernel_options()
 		printf "tsc_early_khz=%d\n", $3 * 500; exit }' /proc/cpuinfo
 }
 
+# When it counts instructions, QEMU 7.2 can miss that all CPUs have gone idle, and
+# then runs no timer until something else wakes it.
+keep_awake()
+{
+	while sleep 5 && pkill -IO -P "$machine"; do :; done
+}
+
 boot()
 {
 	local qemu status=0 slow_clock=
@@ -206,6 +213,7 @@ boot()
 	exec 7>"$work/port1" 8>"$work/port2"
 	timeout --foreground -k 5 "$limit" "${qemu[@]}" <&0 &
 	machine=$!
+	[ -z "$slow_clock" ] || keep_awake &
 	wait $machine || status=$?
 	machine=
 	exec 7>&- 8>&-

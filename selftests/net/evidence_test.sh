@@ -139,7 +139,7 @@ extcap()
 {
 	local folder tshark
 
-	folder=$(compgen -G '/usr/lib/*/wireshark/extcap' ||
+	folder=$(compgen -G "/usr/lib/$HOSTTYPE-*/wireshark/extcap" ||
 		compgen -G '/usr/lib*/wireshark/extcap')
 	mount -t tmpfs extcap "$folder"
 	defer umount "$folder"
