@@ -118,7 +118,8 @@ flood_and_small_flow()
 	local small=(udp client server "${SERVER[4]}" sport=53 dport=53 gap=5000)
 	local table=4096
 
-	# This kernel sends too slowly to fill that.
+	# These guests send too slowly to fill that.
+	[ "${PKTDIFF_GUEST:-}" != arm64 ] || table=1024
 	[ "${PKTDIFF_GUEST:-}" != debug ] || table=512
 	router
 	rule forward small "udp dport 53 numgen inc mod 100 { 10-16 }" drop
