@@ -5,8 +5,8 @@
  * when the driver gets it, and committed when the driver has taken it.
  *
  * --egress hook takes a packet as it enters the qdisc instead, from a tracepoint,
- * since what tc redirects skips the hook. The hook itself takes what bypasses the
- * qdisc. Where NFQUEUE forbids hooks, a kprobe does that.
+ * since what tc redirects skips the hook. A kprobe takes what bypasses the qdisc.
+ * The hook would cost every packet something, and does so only in its place.
  */
 #include <linux/if_macvlan.h>
 #include <net/dst.h>
@@ -306,13 +306,13 @@ int pd_egress_attach(struct pd_tap *tap)
 	if (err || detour || pd_is_machine(tap->set) ||
 	    pd_tap_has(tap, PD_TAP_DIRECT_XMIT))
 		return err;
-	if (!pd_nfqueue_possible()) {
-		if (pd_tap_has(tap, PD_TAP_EGRESS_HOOK))
-			return 0;
-		return pd_tap_hook(tap, PD_TAP_EGRESS_HOOK, on_hook);
-	}
+	if (pd_tap_has(tap, PD_TAP_EGRESS_HOOK) && !pd_nfqueue_possible())
+		return 0;
 	pd_tap_unhook(tap, PD_TAP_EGRESS_HOOK);
-	return pd_tap_probe(tap, PD_TAP_DIRECT_XMIT, &direct_xmit);
+	err = pd_tap_probe(tap, PD_TAP_DIRECT_XMIT, &direct_xmit);
+	if (!err || err == -ENOMEM || pd_nfqueue_possible())
+		return err;
+	return pd_tap_hook(tap, PD_TAP_EGRESS_HOOK, on_hook);
 }
 
 void pd_egress_detach(struct pd_tap *tap)

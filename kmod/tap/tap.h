@@ -24,8 +24,8 @@ struct pd_probe;
 enum pd_tap_part {
 	PD_TAP_INGRESS_HOOK = BIT(0),
 	PD_TAP_PACKET_TYPE = BIT(1), /* in that hook's place */
-	PD_TAP_EGRESS_HOOK = BIT(2),
-	PD_TAP_DIRECT_XMIT = BIT(3), /* in that hook's place */
+	PD_TAP_DIRECT_XMIT = BIT(2), /* for what bypasses the qdisc */
+	PD_TAP_EGRESS_HOOK = BIT(3), /* in that kprobe's place */
 	PD_TAP_QUEUE = BIT(4), /* before the qdisc, for --egress hook */
 	PD_TAP_XMIT = BIT(5), /* where the driver gets an outgoing packet */
 	PD_TAP_TUNNEL = BIT(6),

@@ -109,6 +109,12 @@ qdisc_bypass()
 	expect A.seen = 150 B.seen = 50
 }
 
+bypass_without_kprobes()
+{
+	turn_ftrace_off
+	qdisc_bypass
+}
+
 has_device()
 {
 	[[ $(</proc/net/dev) = *"$1":* ]]
@@ -228,6 +234,7 @@ t "netem loss, on the wire and at the hook" netem
 t "a firewall, with --egress hook" egress_hook
 t "sources of one direction" directions
 t "frames that bypass the qdisc" qdisc_bypass
+t "the same by the egress hook, with ftrace off" bypass_without_kprobes
 t "a tun device, with no link header" tun
 t "sources in other namespaces, by name and by PID" other_namespaces
 t "several monitors, with filters" several_monitors

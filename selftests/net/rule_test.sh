@@ -245,17 +245,11 @@ queued()
 	expect_rule 4 "inet t c" null
 }
 
-ftrace_is_off()
-{
-	echo 0 2>/dev/null >/proc/sys/kernel/ftrace_enabled
-}
-
 without_ftrace()
 {
 	router
 	rule forward lost "udp dport 6007" drop
-	poll ftrace_is_off
-	defer sysctl -qw kernel.ftrace_enabled=1
+	turn_ftrace_off
 	start
 	burst 4 6007
 	stop

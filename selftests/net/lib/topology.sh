@@ -47,6 +47,13 @@ set_sysctl()
 	done
 }
 
+# It is refused for a moment after the last monitor has stopped.
+turn_ftrace_off()
+{
+	poll sh -c 'echo 0 2>/dev/null >/proc/sys/kernel/ftrace_enabled'
+	defer sysctl -qw kernel.ftrace_enabled=1
+}
+
 # The rest of these add to script[NAMESPACE], which build runs. Link number L
 # has ends 1 and 2, with the MAC addresses 02:00:00:00:0L:01 and :02.
 declare -A script
