@@ -257,18 +257,19 @@ static noinline void stage_any(struct pd_cpu_queue *queue,
 		stage_segment(queue, &pkt, 0, rec, slot);
 }
 
-void pd_queue_stage(struct pd_cpu_queue *queue, const struct pd_frame *frame,
-		    u16 flags)
+static __always_inline void stage_plain(struct pd_cpu_queue *queue,
+					const struct pd_frame *frame, u16 flags,
+					u16 type, bool filter)
 {
-	const struct pd_sampler *sampler = queue->sampler;
-	bool counting = READ_ONCE(queue->engine->counting);
+	const struct pd_engine *engine = queue->engine;
 	struct pd_plain plain __pd_filled;
 	struct pd_record *rec;
 
-	if (unlikely(!pd_plain_find(&plain, frame, &queue->engine->rules)))
+	if (unlikely(!pd_plain_find_as(&plain, frame, &engine->rules, type,
+				       filter)))
 		goto any;
 	if (plain.filtered == PD_FILTER_FAILS_EVERYWHERE) {
-		count(queue, PD_CNT_IGNORED, counting);
+		count(queue, PD_CNT_IGNORED, READ_ONCE(engine->counting));
 		return;
 	}
 	if (unlikely(queue->snaplen ||
@@ -277,21 +278,57 @@ void pd_queue_stage(struct pd_cpu_queue *queue, const struct pd_frame *frame,
 
 	rec = pd_ring_next(&queue->ring);
 	pd_plain_identify(&plain, rec);
-	if (pd_sampler_rejects(sampler, rec)) {
-		count(queue, PD_CNT_SKIPPED, counting);
+	if (pd_sampler_rejects(queue->sampler, rec)) {
+		count(queue, PD_CNT_SKIPPED, READ_ONCE(engine->counting));
 		return;
 	}
 	pd_plain_complete(&plain, rec);
 	rec->flags |= flags;
 	rec->source = queue->source;
-	rec->packets = counting;
-	queue->staging.count[PD_CNT_SEEN] += counting;
+	rec->packets = READ_ONCE(engine->counting);
+	queue->staging.count[PD_CNT_SEEN] += rec->packets;
 	pd_ring_stage(&queue->ring);
 	/* After the weight was read, as in stage_segment(). */
 	rec->time = ktime_get_ns();
 	return;
 any:
 	stage_any(queue, frame, flags);
+}
+
+/* A function for each common case can keep all its values in registers. */
+static noinline void stage_ipv4(struct pd_cpu_queue *queue,
+				const struct pd_frame *frame, u16 flags)
+{
+	stage_plain(queue, frame, flags, ETH_P_IP, false);
+}
+
+static noinline void stage_ipv6(struct pd_cpu_queue *queue,
+				const struct pd_frame *frame, u16 flags)
+{
+	stage_plain(queue, frame, flags, ETH_P_IPV6, false);
+}
+
+static noinline void stage_filtered(struct pd_cpu_queue *queue,
+				    const struct pd_frame *frame, u16 flags,
+				    u16 type)
+{
+	stage_plain(queue, frame, flags, type, true);
+}
+
+void pd_queue_stage(struct pd_cpu_queue *queue, const struct pd_frame *frame,
+		    u16 flags)
+{
+	const struct pd_rules *rules = &queue->engine->rules;
+	u16 type = pd_plain_type(frame, rules);
+
+	if (rules->filter)
+		stage_filtered(queue, frame, flags, type);
+	else if (type == ETH_P_IP)
+		stage_ipv4(queue, frame, flags);
+	else if (type == ETH_P_IPV6)
+		stage_ipv6(queue, frame, flags);
+	else
+		stage_any(queue, frame, flags);
 }
 
 /* A lost drop seldom costs more than a cause, so drops leave some room. */

@@ -74,24 +74,13 @@ static void locate(struct pd_drop *drop)
 		drop->out = out->ifindex;
 }
 
-static void dropped(const struct sk_buff *skb, void *location, u32 reason)
+static noinline void take_drop(const struct sk_buff *skb, void *location,
+			       u32 reason)
 {
 	struct pd_drop drop = { .skb = skb, .location = location };
 	const struct pd_netns *netns;
 	struct pd_tap *tap;
 
-	/*
-	 * Packets cross the stack with bottom halves off. What a task frees with
-	 * no reason given is a buffer of its own, not a packet on its way.
-	 */
-	if (reason == SKB_DROP_REASON_NOT_SPECIFIED && !in_interrupt())
-		return;
-	/*
-	 * What GRO has chained to an aggregate, less its headers, is freed with it
-	 * and as a drop. It has never been a packet of the stack's.
-	 */
-	if (!skb->skb_iif && skb_network_offset(skb) < 0)
-		return;
 	rcu_read_lock();
 	preempt_disable();
 	/* Older bridges give no reason for what their firewall drops. */
@@ -111,6 +100,23 @@ static void dropped(const struct sk_buff *skb, void *location, u32 reason)
 		pd_fate_dropped(netns, &drop);
 	preempt_enable();
 	rcu_read_unlock();
+}
+
+static __always_inline void dropped(const struct sk_buff *skb, void *location,
+				    u32 reason)
+{
+	/*
+	 * Packets cross the stack with bottom halves off. What a task frees with
+	 * no reason given is a buffer of its own, not a packet on its way.
+	 */
+	if (reason == SKB_DROP_REASON_NOT_SPECIFIED && !in_interrupt())
+		return;
+	/*
+	 * What GRO has chained to an aggregate, less its headers, is freed with it
+	 * and as a drop. It has never been a packet of the stack's.
+	 */
+	if (skb->skb_iif || skb_network_offset(skb) >= 0)
+		take_drop(skb, location, reason);
 }
 
 static void turned_away(const struct sock *listener, const struct sk_buff *skb,

@@ -218,11 +218,6 @@ row_machine()
 		"$theirs" 70
 }
 
-ftrace_is_off()
-{
-	echo 0 2>/dev/null >/proc/sys/kernel/ftrace_enabled
-}
-
 # firewall VERDICT: the last of 100 rules gives it to every packet.
 firewall()
 {
@@ -244,16 +239,13 @@ firewall()
 
 row_rules()
 {
-	local without plain theirs
+	local without theirs
 
+	need_small
 	firewall accept
-	poll ftrace_is_off
-	compared
-	plain=$(added "$without")
-	sysctl -qw kernel.ftrace_enabled=1
 	compared
 	ratio "accepted by the 100th rule" "$(added "$without")" \
-		"naming no rules" "$plain" 110
+		"with no ruleset" "$small" 110
 
 	firewall drop
 	start_tcpdumps -s 128

@@ -99,30 +99,44 @@ static __always_inline u64 pd_plain_stable(const struct pd_plain *plain)
 	       (ends ? GENMASK_ULL(37, 26) : 0);
 }
 
+/* The EtherType of a frame that may be plain, or 0. */
+static __always_inline u16 pd_plain_type(const struct pd_frame *frame,
+					 const struct pd_rules *rules)
+{
+	if (unlikely(frame->link != PD_LINK_ETHER || frame->seg_size ||
+		     frame->linear < ETH_HLEN + PD_IPV4_HLEN ||
+		     rules->covers.frame))
+		return 0;
+	return pd_be16(frame->data + 2 * ETH_ALEN);
+}
+
+/* pd_plain_find(), for a caller that has the @type and @filter as constants. */
+static __always_inline bool pd_plain_find_as(struct pd_plain *plain,
+					     const struct pd_frame *frame,
+					     const struct pd_rules *rules,
+					     u16 type, bool filter)
+{
+	plain->frame = frame;
+	plain->rules = rules;
+	plain->filtered = PD_FILTER_PASSES;
+	if (type == ETH_P_IP ?
+		    !pd_plain_find_ip(plain, false) :
+		    type != ETH_P_IPV6 || !pd_plain_find_ip(plain, true))
+		return false;
+	if (filter)
+		plain->filtered = pd_filter_headers(rules->filter, frame,
+						    plain->payload,
+						    pd_plain_stable(plain));
+	return plain->filtered != PD_FILTER_UNDECIDED;
+}
+
 /* Returns false for a packet that needs pd_packet_parse(). Runs the filter. */
 static __always_inline bool pd_plain_find(struct pd_plain *plain,
 					  const struct pd_frame *frame,
 					  const struct pd_rules *rules)
 {
-	u16 type;
-
-	if (unlikely(frame->link != PD_LINK_ETHER || frame->seg_size ||
-		     frame->linear < ETH_HLEN + PD_IPV4_HLEN ||
-		     rules->covers.frame))
-		return false;
-	plain->frame = frame;
-	plain->rules = rules;
-	plain->filtered = PD_FILTER_PASSES;
-	type = pd_be16(frame->data + 2 * ETH_ALEN);
-	if (type == ETH_P_IP ?
-		    !pd_plain_find_ip(plain, false) :
-		    type != ETH_P_IPV6 || !pd_plain_find_ip(plain, true))
-		return false;
-	if (rules->filter)
-		plain->filtered = pd_filter_headers(rules->filter, frame,
-						    plain->payload,
-						    pd_plain_stable(plain));
-	return plain->filtered != PD_FILTER_UNDECIDED;
+	return pd_plain_find_as(plain, frame, rules,
+				pd_plain_type(frame, rules), rules->filter);
 }
 
 static __always_inline u16 pd_plain_ipid(const struct pd_plain *plain)
