@@ -375,6 +375,32 @@ TEST_F(live, a_log_that_has_wrapped_does_not_promise_every_packet)
 	EXPECT_HAS(draw(self, text_report), "--list every packet");
 }
 
+TEST_F(live, a_small_screen_shows_a_flow_that_takes_two_lines)
+{
+	struct page page = {};
+	bool shown = false;
+
+	self->report = make(2, 100);
+	self->report->status->machine = true;
+	self->report->status->workers = 1;
+	lose(self->report, BIT(0), 2, 1);
+	for (u32 i = 0; i < 2; i++) {
+		struct report_flow *flow =
+			APPEND(self->report->flows, self->report->num_flows);
+
+		*flow = (struct report_flow){ .unmatched = 1,
+					      .lost = 1,
+					      .interfaces = { "veth0123456",
+							      "enp129s0f1" } };
+		parse_flow("udp 192.0.2.2:4000 > 198.51.100.2:53", &flow->flow);
+	}
+	text_layout(&page, self->report, 9);
+	for (size_t line = 0; line < page.len; line++)
+		shown |= !!strstr(page.lines[line], "> 198.51.100.2:53");
+	page_free(&page);
+	EXPECT_TRUE(shown);
+}
+
 TEST_F(live, a_cause_adds_up_over_its_locations)
 {
 	self->report = make(2, 5);

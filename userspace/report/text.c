@@ -70,7 +70,7 @@ static const struct section {
 	{ section_matrix_gap, { 0, 0, 0, 1 } },
 	{ section_pairs, { 0, 0, 3, 0, ALL } },
 	{ section_flow_gap, { 0, 0, 1 } },
-	{ section_flows, { 1, 3, 4, 7, ALL } },
+	{ section_flows, { 1, 5, 5, 7, ALL } },
 	{ section_groups, { 3, 5, 8, 12, ALL } },
 	{ section_foot_gap, { 0, 0, 1 } },
 	{ section_hotspots, { 2 } },
@@ -82,7 +82,7 @@ static const struct section {
 	{ section_recognised, { 0, 1 } },
 	{ section_excluded, { 0, 1, ALL } },
 	{ section_counters, { 0, 1, 1, 2, 4 } },
-	{ section_gauges, { 0, 3, ALL } },
+	{ section_gauges, { 0, 0, ALL } },
 	{ section_blind_spots, { 2, ALL } },
 	{ section_notes, { 1, 4, ALL } },
 };
