@@ -78,7 +78,8 @@ void section_pairs(struct page *page, const struct summary *summary)
 	u32 last = summary->report->sources - 1;
 	u32 step = page->room > 2UL * last ? 1 : last;
 
-	if (!summary_compared(summary) || page->room < 3)
+	if (!summary_compared(summary) ||
+	    page->room < (summary->machine ? 2 : 3))
 		return;
 	page_line(page, "%19s %9s %17s %8s %9s %7s", "packets", "lost",
 		  "delay p50", "p99", "reordered", "burst");
