@@ -234,7 +234,7 @@ t "netem loss, on the wire and at the hook" netem
 t "a firewall, with --egress hook" egress_hook
 t "sources of one direction" directions
 t "frames that bypass the qdisc" qdisc_bypass
-t "the same by the egress hook, with ftrace off" bypass_without_kprobes
+may_turn_ftrace_off && t "the same by the egress hook" bypass_without_kprobes
 t "a tun device, with no link header" tun
 t "sources in other namespaces, by name and by PID" other_namespaces
 t "several monitors, with filters" several_monitors

@@ -266,7 +266,5 @@ t "a rule that has gone does not get a later one's text" changes
 t "a queue's drops are not the policy's" queued
 t "iptables-nft and iptables-legacy" both_iptables
 t "text, /proc, metrics, packets and evidence, with odd names" every_output
-
-# It would be off for a real machine's other users too, and 7.3 has no switch.
-[[ ${PKTDIFF_GUEST:-newest} = newest ]] || t "without ftrace, a note" without_ftrace
+may_turn_ftrace_off && t "without ftrace, a note" without_ftrace
 run_tests "$@"

@@ -47,6 +47,12 @@ set_sysctl()
 	done
 }
 
+# It would be off for a real machine's other users too, and 7.3 has no switch.
+may_turn_ftrace_off()
+{
+	[[ ${PKTDIFF_GUEST:-newest} != newest* ]]
+}
+
 # It is refused for a moment after the last monitor has stopped.
 turn_ftrace_off()
 {
