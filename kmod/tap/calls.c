@@ -28,6 +28,8 @@ enum {
 	CHAIN,
 	IMMEDIATE,
 	LOOKUP,
+	REDIRECT,
+	COMMIT,
 };
 
 struct call {
@@ -63,13 +65,12 @@ HANDLER(on_loop, pd_egress_looped(ARG(0), ARG(1)))
 
 static void on_peer(struct ftrace_regs *regs, unsigned long caller);
 
-#define REDIRECT 3
-
 static const struct call calls[] = {
 	[CHAIN] = { "nf_tables", "nft_do_chain", on_chain },
 	[IMMEDIATE] = { "nf_tables", "nft_immediate_eval", on_immediate },
 	[LOOKUP] = { "nf_tables", "nft_lookup_eval", on_lookup },
 	[REDIRECT] = { "", "skb_do_redirect", on_redirect },
+	[COMMIT] = { "nf_tables", "nf_tables_commit", on_commit },
 	{ "veth", "veth_peer_dev", on_peer },
 	{ "netkit", "netkit_peer_dev", on_peer },
 	{ "", "dev_forward_skb", on_loop },
@@ -94,7 +95,6 @@ static const struct call calls[] = {
 	{ "nf_conntrack", "nf_ct_resolve_clash", on_clash },
 	{ "ip_vs", "ip_vs_leave", on_no_server },
 	{ "nf_tables", "nf_tables_newrule", on_new_rule },
-	{ "nf_tables", "nf_tables_commit", on_commit },
 };
 
 static DEFINE_MUTEX(lock); /* guards all below */
@@ -109,24 +109,27 @@ static void on_peer(struct ftrace_regs *regs, unsigned long caller)
 		pd_egress_redirected(ARG(0));
 }
 
-static void dispatch(unsigned long ip, unsigned long caller,
-		     struct ftrace_ops *ops, struct ftrace_regs *regs)
+static noinline void dispatch_rest(unsigned long ip, unsigned long caller,
+				   struct ftrace_regs *regs)
 {
-	/* Spelt out, so that these two are direct calls. */
-	if (ip - READ_ONCE(addresses[CHAIN]) <= PROLOGUE) {
-		on_chain(regs, caller);
-		return;
-	}
-	if (ip - READ_ONCE(addresses[IMMEDIATE]) <= PROLOGUE) {
-		on_immediate(regs, caller);
-		return;
-	}
 	for (u32 i = LOOKUP; i < ARRAY_SIZE(calls); i++) {
 		if (ip - READ_ONCE(addresses[i]) <= PROLOGUE) {
 			calls[i].handler(regs, caller);
 			return;
 		}
 	}
+}
+
+/* Spelt out, so that the first two are direct calls. */
+static void notrace dispatch(unsigned long ip, unsigned long caller,
+			     struct ftrace_ops *ops, struct ftrace_regs *regs)
+{
+	if (ip - READ_ONCE(addresses[CHAIN]) <= PROLOGUE)
+		on_chain(regs, caller);
+	else if (ip - READ_ONCE(addresses[IMMEDIATE]) <= PROLOGUE)
+		on_immediate(regs, caller);
+	else
+		dispatch_rest(ip, caller, regs);
 }
 
 /* Permanent, as a chain's verdict would be missed if ftrace were turned off. */
@@ -159,9 +162,9 @@ static void settle(bool wanted)
 		registered = !err;
 		pd_probes_set_ftrace_off(err == -EBUSY);
 	}
-	pd_firewall_follow(wanted && registered, addresses[CHAIN] &&
-							 addresses[IMMEDIATE] &&
-							 addresses[LOOKUP]);
+	pd_firewall_follow(wanted && registered,
+			   addresses[CHAIN] && addresses[IMMEDIATE] &&
+				   addresses[LOOKUP] && addresses[COMMIT]);
 	if (!wanted && registered) {
 		/* ftrace does not wait for a handler that sleeps in a set. */
 		if (IS_ENABLED(CONFIG_PREEMPT_RT))

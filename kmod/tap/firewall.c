@@ -22,7 +22,7 @@
 struct owner {
 	const struct sk_buff *skb;
 	const struct task_struct *task;
-	unsigned long migrations;
+	u64 migrations;
 };
 
 struct trail {
@@ -39,20 +39,19 @@ struct trail {
 	/* A reject sends its answer first, and that may be dropped too. */
 	struct doom {
 		struct owner owner;
+		/* Of the rule in @blame, which a flood meets again and again. */
+		const struct nft_expr *expr; /* only compared */
+		u32 offset;
 		struct pd_blame blame;
 	} dooms[2];
 
+	/* A new chain drops nothing before a commit, which forgets these. */
 	struct policy {
-		u64 net_cookie;
-		u64 handle;
+		const struct nft_chain *chain; /* only compared */
 		struct pd_blame blame;
 	} policies[POLICIES];
+	const struct policy *latest_policy;
 	struct pd_blame table;
-
-	/* A flood meets one rule again and again. */
-	const struct nft_expr *last_expr; /* only compared */
-	u32 last_offset;
-	struct pd_blame last;
 };
 
 /* A softirq may come in the middle of a task's chain. */
@@ -74,7 +73,9 @@ static const struct pd_blame table_full = { .kind = PD_KIND_CONNTRACK_FULL };
 
 static __always_inline struct trail *get_trail(void)
 {
-	return &get_cpu_ptr(trails)->of[!!in_serving_softirq()];
+	struct trail *trail = get_cpu_ptr(trails)->of;
+
+	return likely(in_serving_softirq()) ? trail + 1 : trail;
 }
 
 static __always_inline void put_trail(void)
@@ -82,22 +83,24 @@ static __always_inline void put_trail(void)
 	put_cpu_ptr(trails);
 }
 
-/* With bottom halves off, even PREEMPT_RT keeps a task on its CPU. */
-static __always_inline unsigned long migrations(void)
+static __always_inline void set_otherwise(const struct pd_blame *blame)
 {
-	return in_softirq() ? 0 : current->se.nr_migrations;
+	if (likely(in_serving_softirq()))
+		this_cpu_write(trails->of[1].otherwise, blame);
+	else
+		this_cpu_write(trails->of[0].otherwise, blame);
 }
 
 static __always_inline struct owner owner_of(const struct sk_buff *skb)
 {
-	return (struct owner){ skb, current, migrations() };
+	return (struct owner){ skb, current, current->se.nr_migrations };
 }
 
 static __always_inline bool is_owner(const struct owner *owner,
 				     const struct sk_buff *skb)
 {
 	return owner->skb == skb && owner->task == current &&
-	       owner->migrations == migrations();
+	       owner->migrations == current->se.nr_migrations;
 }
 
 /* What has come this far was not dropped by anything before. */
@@ -111,15 +114,22 @@ static __always_inline void enter(struct trail *trail,
 	}
 }
 
-static struct pd_blame *doom(struct trail *trail, const struct sk_buff *skb,
-			     enum pd_kind kind)
+static __always_inline struct doom *doom_of(struct trail *trail,
+					    const struct sk_buff *skb)
 {
 	const struct sk_buff *first = trail->dooms[0].owner.skb;
-	struct doom *doom =
-		&trail->dooms[first && first != skb &&
-			      is_owner(&trail->dooms[0].owner, first)];
+	struct doom *doom = trail->dooms;
 
+	if (first && first != skb && is_owner(&doom->owner, first))
+		doom++;
 	doom->owner = owner_of(skb);
+	return doom;
+}
+
+static noinline struct pd_blame *blame_anew(struct doom *doom,
+					    enum pd_kind kind)
+{
+	WRITE_ONCE(doom->expr, NULL);
 	doom->blame = (struct pd_blame){ .kind = kind };
 	return &doom->blame;
 }
@@ -132,23 +142,21 @@ static void name_chain(struct pd_rule *rule, const struct nft_chain *chain)
 	strscpy(rule->chain, READ_ONCE(chain->name), sizeof(rule->chain));
 }
 
-static __always_inline const struct pd_blame *
-policy_of(struct trail *trail, const struct net *net,
-	  const struct nft_chain *chain)
+static noinline void note_policy(struct trail *trail,
+				 const struct nft_chain *chain)
 {
-	u64 table = chain->table->handle;
-	struct policy *policy =
-		&trail->policies[(u32)(chain->handle + table) % POLICIES];
+	u32 at = (u32)(chain->handle + chain->table->handle) % POLICIES;
+	struct policy *policy = &trail->policies[at];
+	struct pd_rule *rule = &policy->blame.rule;
 
-	if (unlikely(policy->net_cookie != net->net_cookie ||
-		     policy->handle != chain->handle ||
-		     policy->blame.rule.table_handle != table)) {
-		*policy = (struct policy){ net->net_cookie,
-					   chain->handle,
-					   { PD_KIND_POLICY } };
-		name_chain(&policy->blame.rule, chain);
-	}
-	return &policy->blame;
+	trail->latest_policy = policy;
+	trail->otherwise = &policy->blame;
+	if (READ_ONCE(policy->chain) == chain)
+		return;
+	policy->blame = (struct pd_blame){ .kind = PD_KIND_POLICY };
+	name_chain(rule, chain);
+	policy->blame.digest = jhash(rule, sizeof(*rule), 0);
+	WRITE_ONCE(policy->chain, chain);
 }
 
 static __always_inline struct step step_into(const struct trail *trail,
@@ -160,8 +168,8 @@ static __always_inline struct step step_into(const struct trail *trail,
 				      rcu_dereference(chain->blob_gen_0) };
 }
 
-void pd_firewall_chain(const struct nft_pktinfo *pkt,
-		       const struct nft_chain *chain)
+void notrace pd_firewall_chain(const struct nft_pktinfo *pkt,
+			       const struct nft_chain *chain)
 {
 	struct trail *trail;
 
@@ -172,9 +180,12 @@ void pd_firewall_chain(const struct nft_pktinfo *pkt,
 	trail->generation = READ_ONCE(nft_net(pkt)->nft.gencursor);
 	trail->steps[0] = step_into(trail, chain);
 	trail->depth = 1;
-	trail->otherwise = READ_ONCE(nft_base_chain(chain)->policy) == NF_DROP ?
-				   policy_of(trail, nft_net(pkt), chain) :
-				   NULL;
+	if (READ_ONCE(nft_base_chain(chain)->policy) != NF_DROP)
+		trail->otherwise = NULL;
+	else if (likely(READ_ONCE(trail->latest_policy->chain) == chain))
+		trail->otherwise = &trail->latest_policy->blame;
+	else
+		note_policy(trail, chain);
 	put_trail();
 }
 
@@ -207,38 +218,31 @@ static const struct nft_rule_dp *find_rule(const struct step *step,
 	return end == (const void *)expr + expr->ops->size ? rule : NULL;
 }
 
-static bool is_last_rule(const struct trail *trail, const struct step *step,
-			 const struct nft_expr *expr)
+static bool is_named(const struct doom *doom, const struct step *step,
+		     const struct nft_expr *expr)
 {
 	const struct nft_rule_dp *rule =
-		(const void *)step->blob->data + trail->last_offset;
+		(const void *)step->blob->data + doom->offset;
 
-	return READ_ONCE(trail->last_expr) == expr &&
+	return READ_ONCE(doom->expr) == expr &&
 	       (const void *)rule < (const void *)expr &&
-	       rule->handle == trail->last.rule.handle &&
-	       step->chain->table->handle == trail->last.rule.table_handle;
+	       rule->handle == doom->blame.rule.handle &&
+	       step->chain->table->handle == doom->blame.rule.table_handle;
 }
 
-static void blame_rule(struct trail *trail, struct pd_blame *blame,
-		       const struct step *step, const struct nft_expr *expr)
+static noinline void name_rule(struct doom *doom, const struct step *step,
+			       const struct nft_expr *expr)
 {
-	const struct nft_rule_dp *rule;
+	const struct nft_rule_dp *rule = step ? find_rule(step, expr) : NULL;
+	struct pd_blame *blame = blame_anew(doom, PD_KIND_RULE);
 
-	if (is_last_rule(trail, step, expr)) {
-		*blame = trail->last;
-	} else {
-		rule = find_rule(step, expr);
-		if (!rule)
-			return;
-		name_chain(&blame->rule, step->chain);
-		blame->rule.handle = rule->handle;
-		blame->digest =
-			jhash2((const u32 *)rule->data, rule->dlen / 4, 0);
-		trail->last = *blame;
-		trail->last_offset = (const u8 *)rule - step->blob->data;
-		WRITE_ONCE(trail->last_expr, expr);
-	}
-	blame->generation = trail->generation;
+	if (!rule)
+		return;
+	name_chain(&blame->rule, step->chain);
+	blame->rule.handle = rule->handle;
+	blame->digest = jhash2((const u32 *)rule->data, rule->dlen / 4, 0);
+	doom->offset = (const u8 *)rule - step->blob->data;
+	WRITE_ONCE(doom->expr, expr);
 }
 
 static void follow(struct trail *trail, const struct nft_expr *expr,
@@ -247,10 +251,11 @@ static void follow(struct trail *trail, const struct nft_expr *expr,
 	const struct step *step = return_to(trail, expr);
 
 	if (verdict->code == NF_DROP) {
-		struct pd_blame *blame = doom(trail, skb, PD_KIND_RULE);
+		struct doom *doom = doom_of(trail, skb);
 
-		if (step)
-			blame_rule(trail, blame, step, expr);
+		if (unlikely(!step || !is_named(doom, step, expr)))
+			name_rule(doom, step, expr);
+		doom->blame.generation = trail->generation;
 	} else if (step &&
 		   (verdict->code == NFT_JUMP || verdict->code == NFT_GOTO)) {
 		trail->depth += verdict->code == NFT_JUMP &&
@@ -269,7 +274,7 @@ static noinline void judge_slowly(const struct nft_expr *expr,
 
 	if (!is_owner(&trail->owner, skb) || !READ_ONCE(chains_traced)) {
 		if (verdict && verdict->code == NF_DROP)
-			doom(trail, skb, PD_KIND_RULE);
+			blame_anew(doom_of(trail, skb), PD_KIND_RULE);
 	} else if (verdict) {
 		follow(trail, expr, skb, verdict);
 	} else {
@@ -283,15 +288,14 @@ static __always_inline void judge(const struct nft_expr *expr,
 				  const struct sk_buff *skb,
 				  const struct nft_verdict *verdict)
 {
-	if (verdict && (s32)verdict->code > NF_DROP)
-		this_cpu_write(trails->of[!!in_serving_softirq()].otherwise,
-			       NULL);
+	if ((s32)verdict->code > NF_DROP)
+		set_otherwise(NULL);
 	else
 		judge_slowly(expr, skb, verdict);
 }
 
-void pd_firewall_immediate(const struct nft_expr *expr,
-			   const struct nft_pktinfo *pkt)
+void notrace pd_firewall_immediate(const struct nft_expr *expr,
+				   const struct nft_pktinfo *pkt)
 {
 	const struct nft_immediate_expr *immediate = nft_expr_priv(expr);
 
@@ -331,7 +335,7 @@ void pd_firewall_lookup(const struct nft_expr *expr,
 		return;
 	/* Under PREEMPT_RT sets sleep, which another tracer may have ruled out. */
 	if (!lookup || (IS_ENABLED(CONFIG_PREEMPT_RT) && !preemptible())) {
-		judge(expr, pkt->skb, NULL);
+		judge_slowly(expr, pkt->skb, NULL);
 		return;
 	}
 	ext = pd_nft_set_find(nft_net(pkt), lookup->set,
@@ -341,7 +345,7 @@ void pd_firewall_lookup(const struct nft_expr *expr,
 	if (ext && is_certain(ext))
 		judge(expr, pkt->skb, &nft_set_ext_data(ext)->verdict);
 	else if (ext || (!catchall && !list_empty(&lookup->set->catchall_list)))
-		judge(expr, pkt->skb, NULL);
+		judge_slowly(expr, pkt->skb, NULL);
 }
 
 void pd_firewall_reject(const struct nft_expr *expr,
@@ -367,8 +371,7 @@ void pd_firewall_target(const struct nft_expr *expr,
 /* The packet may leave its chain here, and then the policy is not to blame. */
 void pd_firewall_other_verdict(void)
 {
-	this_cpu_write(trails->of[!!in_serving_softirq()].otherwise,
-		       &some_rule);
+	set_otherwise(&some_rule);
 }
 
 /* x_tables calls nothing for a verdict, so only its counters can say more. */
@@ -385,7 +388,8 @@ void pd_firewall_table(const struct xt_table *table, const struct sk_buff *skb,
 	if (state->hook == NF_INET_LOCAL_OUT &&
 	    trail->otherwise == &trail->table && trail->owner.skb != skb &&
 	    rule->chain[0] != 'P' && is_owner(&trail->owner, trail->owner.skb))
-		*doom(trail, trail->owner.skb, PD_KIND_RULE) = trail->table;
+		*blame_anew(doom_of(trail, trail->owner.skb), PD_KIND_RULE) =
+			trail->table;
 	enter(trail, skb);
 	trail->depth = 0;
 	trail->otherwise = &trail->table;
@@ -403,7 +407,7 @@ void pd_firewall_threat(const struct sk_buff *skb, enum pd_kind kind)
 	struct trail *trail = get_trail();
 
 	if (skb) {
-		doom(trail, skb, kind);
+		blame_anew(doom_of(trail, skb), kind);
 	} else {
 		trail->owner = owner_of(NULL);
 		trail->otherwise = &table_full;
@@ -467,9 +471,10 @@ void pd_firewall_commit(void)
 	int cpu;
 
 	for_each_trail(trail, cpu) {
-		WRITE_ONCE(trail->last_expr, NULL);
+		for (u32 i = 0; i < ARRAY_SIZE(trail->dooms); i++)
+			WRITE_ONCE(trail->dooms[i].expr, NULL);
 		for (u32 i = 0; i < POLICIES; i++)
-			WRITE_ONCE(trail->policies[i].handle, 0);
+			WRITE_ONCE(trail->policies[i].chain, NULL);
 	}
 }
 
@@ -500,8 +505,15 @@ bool pd_firewall_is_followed(void)
 
 int __init pd_firewall_init(void)
 {
+	struct trail *trail;
+	int cpu;
+
 	trails = alloc_percpu(struct trails);
-	return trails ? 0 : -ENOMEM;
+	if (!trails)
+		return -ENOMEM;
+	for_each_trail(trail, cpu)
+		trail->latest_policy = trail->policies;
+	return 0;
 }
 
 void pd_firewall_uninit(void)

@@ -15,7 +15,7 @@ struct xt_table;
 
 struct pd_blame {
 	enum pd_kind kind;
-	u32 digest; /* tells a rule from one that has replaced it */
+	u32 digest; /* tells a rule from its replacement, and policies apart */
 	bool generation; /* of the ruleset that the packet met */
 	struct pd_rule rule;
 };

@@ -151,7 +151,7 @@ static unsigned long key_of(const struct pd_site_facts *facts)
 		key = mix(key, rule->handle);
 		key = mix(key,
 			  (u64)READ_ONCE(unloads) << 32 | facts->blame->digest);
-		if (!rule->handle)
+		if (rule->legacy)
 			key = mix(key, (u64)hash_name(rule->table) << 32 |
 					       hash_name(rule->chain));
 	} else if (facts->dev) {
@@ -163,12 +163,14 @@ static unsigned long key_of(const struct pd_site_facts *facts)
 	return (unsigned long)key ?: 1;
 }
 
-static noinline void fill(struct pd_site *site,
+static noinline void fill(struct pd_site *site, u16 number,
 			  const struct pd_site_facts *facts)
 {
 	const struct net_device *dev = facts->dev;
 	unsigned long irqs;
 
+	site->cause = facts->cause;
+	site->cause.site = number;
 	site->source = facts->source;
 	site->net = facts->net;
 	site->flow = *facts->flow;
@@ -206,7 +208,7 @@ u16 pd_site_number(struct pd_sites *sites, const struct pd_site_facts *facts)
 		if (old && old != key)
 			continue;
 		if (!old)
-			fill(site, facts);
+			fill(site, at + 1, facts);
 		/* Pairs with fill(). */
 		else if (smp_load_acquire(&site->ready) &&
 			 site->ifindex != ifindex && !READ_ONCE(site->several))

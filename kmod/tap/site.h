@@ -17,6 +17,7 @@ struct pd_site {
 	bool several; /* a rule has dropped packets of other interfaces too */
 	u8 source; /* one in its namespace */
 	u32 ifindex;
+	struct pd_cause cause;
 	u32 replacements; /* see pd_site_is_replaced() */
 	const struct net *net; /* only compared */
 	char interface[IFNAMSIZ];
