@@ -13,6 +13,14 @@
 #include "cpu_queue.h"
 #include "worker_pool.h"
 
+/* Grace periods cost every CPU something, so they do not follow without a pause. */
+#define LONGEST_PAUSE (32 * NSEC_PER_MSEC)
+
+static u64 pause_of(const struct pd_config *config)
+{
+	return min_t(u64, config->max_delay / 32, LONGEST_PAUSE);
+}
+
 static void set_marks(struct pd_engine *engine)
 {
 	struct pd_cpu_queue *queue;
@@ -126,6 +134,7 @@ long pd_watermark_advance(struct pd_engine *engine, u64 now, bool busy)
 		sleep = expire(engine);
 	/* An idle engine leaves RCU idle too. */
 	if (watermark->step == PD_WATERMARK_IDLE &&
+	    now - watermark->candidate >= pause_of(&engine->config) &&
 	    (busy || (timed && !pd_set_is_empty(engine->set)))) {
 		watermark->candidate = now;
 		watermark->grace = start_poll_synchronize_rcu();

@@ -10,7 +10,7 @@
 #include "worker_pool.h"
 
 #define CPUS_PER_WORKER 4
-#define BUSY_SLEEP msecs_to_jiffies(10)
+#define BUSY_SLEEP msecs_to_jiffies(20)
 #define IDLE_SLEEP msecs_to_jiffies(125)
 #define BUSY_FOR (200 * NSEC_PER_MSEC)
 #define RATE_PERIOD (500 * NSEC_PER_MSEC)

@@ -46,6 +46,8 @@ static __always_inline bool pd_latest_afford(struct pd_latest *latest,
 	}
 	if (latest->tokens < count) {
 		latest->len = 0;
+		/* Or a busy link would save up for a list that is emptied at once. */
+		latest->tokens = 0;
 		return false;
 	}
 	latest->tokens -= count;
