@@ -65,7 +65,7 @@ struct pd_engine {
 	u64 recorded[PD_MAX_SOURCES][PD_STEP_COUNTERS];
 	u64 recorded_at;
 
-	/* Guards the rest. No worker takes it. Comes after log_lock. */
+	/* Guards the rest. No worker takes it. Comes before log_lock. */
 	struct mutex count_lock;
 	struct pd_tally *total; /* to be added to the queues' counters */
 	struct pd_tally *spare; /* to give a worker in exchange for its own */

@@ -25,7 +25,7 @@ static void sum_tallies(struct pd_engine *engine, struct pd_tally *sum,
 {
 	struct pd_tally *total = engine->total;
 
-	mutex_lock(&engine->count_lock);
+	lockdep_assert_held(&engine->count_lock);
 	collect(engine, reset);
 	pd_tally_add(sum, total);
 	if (reset)
@@ -44,7 +44,6 @@ static void sum_tallies(struct pd_engine *engine, struct pd_tally *sum,
 	pd_tally_balance(sum);
 	for (u32 s = 0; reset && s < engine->sources; s++)
 		total->count[s][PD_CNT_SEEN] += sum->count[s][PD_CNT_PENDING];
-	mutex_unlock(&engine->count_lock);
 }
 
 struct pd_tally *pd_engine_tally(struct pd_engine *engine)
@@ -53,7 +52,9 @@ struct pd_tally *pd_engine_tally(struct pd_engine *engine)
 
 	if (!sum)
 		return NULL;
+	mutex_lock(&engine->count_lock);
 	sum_tallies(engine, sum, false);
+	mutex_unlock(&engine->count_lock);
 
 	/* A drop that stands for its packet is seen by a worker, perhaps read too soon. */
 	for (u32 s = 0; s < engine->sources; s++) {
@@ -77,8 +78,10 @@ int pd_engine_reset(struct pd_engine *engine)
 	pd_workers_flush(engine);
 
 	/* With no loss in between, the tally and the loss log go on agreeing. */
+	mutex_lock(&engine->count_lock);
 	pd_reader_lock(&engine->log_lock);
 	sum_tallies(engine, gone, true);
+	mutex_unlock(&engine->count_lock);
 	pd_loss_log_reset(pd_set_loss_log(engine->set));
 	pd_engine_publish_lost(engine);
 	pd_stream_reset(&history->losses.lost);

@@ -46,7 +46,10 @@ struct pd_tally *pd_worker_swap_tally(struct pd_worker *worker,
 
 /* Visit every queue once. Returns true if there is more to do at once. */
 bool pd_worker_run(struct pd_worker *worker, bool *busy);
+
+/* Put in the timeline all that it has counted, for a reader that has asked. */
 void pd_worker_flush(struct pd_worker *worker);
+
 bool pd_worker_has_records(const struct pd_worker *worker);
 
 #endif
