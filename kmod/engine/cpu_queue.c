@@ -8,6 +8,9 @@
 
 #define MOST_SPREAD 3600ULL /* seconds */
 
+/* Drivers pass packets up in lists, as a rule of 8, and all are tapped first. */
+#define AMEND_REACH 16U
+
 void pd_queues_count(struct pd_engine *engine, u32 source, u64 *sum)
 {
 	struct pd_cpu_queue *queue;
@@ -357,4 +360,21 @@ void pd_queue_stage_fates(struct pd_cpu_queue *queue,
 			local64_add(rec->packets,
 				    &queue->count[PD_CNT_OVERFLOW]);
 	}
+}
+
+struct pd_record *pd_queue_find_arrival(struct pd_cpu_queue *queue, u64 fp)
+{
+	struct pd_ring *ring = &queue->ring;
+	u32 unclaimed = pd_ring_begin_amending(ring);
+
+	for (u32 i = 1; i <= min(unclaimed, AMEND_REACH); i++) {
+		struct pd_record *rec = pd_ring_at(ring, ring->head - i);
+
+		if (rec->fp == fp && !rec->amended && !rec->transit.out &&
+		    !(rec->flags &
+		      (PD_REC_FRAGMENT | PD_REC_WRAPPED | PD_REC_OPAQUE)))
+			return rec;
+	}
+	pd_ring_end_amending(ring);
+	return NULL;
 }

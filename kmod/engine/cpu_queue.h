@@ -98,6 +98,12 @@ void pd_queue_stage_fates(struct pd_cpu_queue *queue,
 			  const struct pd_packet *pkt,
 			  const struct pd_record *base);
 
+/*
+ * The newest record of a whole incoming packet with @fp that may yet be amended,
+ * or NULL. After a record, call pd_ring_end_amending(). Needs preemption off.
+ */
+struct pd_record *pd_queue_find_arrival(struct pd_cpu_queue *queue, u64 fp);
+
 void pd_queue_nest(struct pd_cpu_queue *queue);
 void pd_queue_commit_rest(struct pd_cpu_queue *queue);
 void pd_queue_abandon(struct pd_cpu_queue *queue);

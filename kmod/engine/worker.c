@@ -94,12 +94,13 @@ static u32 drain_packets(struct pd_worker *worker, u64 *horizon)
 
 	for (u32 i = 0; i < turns; i++) {
 		const struct pd_turn *turn = &worker->turns[i];
-		const struct pd_cpu_queue *queue = worker->queues[turn->ring];
+		struct pd_cpu_queue *queue = worker->queues[turn->ring];
 		const struct pd_ring ring = { queue->ring.slots,
 					      queue->ring.size,
 					      queue->ring.stride };
 		u32 at = queue->ring.tail;
 
+		pd_ring_claim(&queue->ring, at + turn->take);
 		for (u32 end = at + turn->take; at != end; at++)
 			worker->batch[count++] = pd_ring_at(&ring, at);
 		if (turn->take < turn->fill)

@@ -3,6 +3,8 @@
 #include <linux/inetdevice.h>
 #include <net/xfrm.h>
 
+#include "core/match/sampler.h"
+#include "core/packet/plain.h"
 #include "fate.h"
 #include "ingress.h"
 #include "skb.h"
@@ -167,9 +169,10 @@ static void open_tunnel(const struct pd_netns *netns, struct event *ev)
 	ev->rec.flags |= filtered;
 }
 
-static struct pd_cause cause_of(const struct pd_netns *netns,
-				const struct pd_drop *drop,
-				const struct pd_flow *flow, u16 flags)
+static __always_inline struct pd_cause cause_of(const struct pd_netns *netns,
+						const struct pd_drop *drop,
+						const struct pd_flow *flow,
+						u16 flags)
 {
 	struct pd_site_facts facts = {
 		.cause = { .location = (unsigned long)drop->location,
@@ -184,7 +187,7 @@ static struct pd_cause cause_of(const struct pd_netns *netns,
 
 	if (flags & PD_REC_HARMLESS)
 		return facts.cause;
-	facts.cause.kind = pd_drop_kind(drop);
+	facts.cause.kind = drop->blame ? drop->blame->kind : pd_drop_kind(drop);
 	if (facts.cause.kind == PD_KIND_MTU && drop->routed_to)
 		facts.dev = drop->routed_to;
 	if (!facts.dev)
@@ -194,7 +197,8 @@ static struct pd_cause cause_of(const struct pd_netns *netns,
 	return facts.cause;
 }
 
-void pd_fate_dropped(const struct pd_netns *netns, const struct pd_drop *drop)
+static noinline void publish_drop(const struct pd_netns *netns,
+				  const struct pd_drop *drop)
 {
 	const struct pd_tap_set *set = netns->set;
 	const struct sk_buff *skb = drop->skb;
@@ -204,8 +208,6 @@ void pd_fate_dropped(const struct pd_netns *netns, const struct pd_drop *drop)
 	struct event ev;
 	u8 ahead = 0;
 
-	if (set->engine->exports)
-		return;
 	if (set->passive && (drop->reason == SKB_DROP_REASON_OTHERHOST ||
 			     drop->reason == SKB_DROP_REASON_UNHANDLED_PROTO))
 		return;
@@ -247,4 +249,81 @@ void pd_fate_dropped(const struct pd_netns *netns, const struct pd_drop *drop)
 	if (pd_is_machine(set))
 		stand_in(netns, drop, class, &ev.rec);
 	publish(netns, skb, &ev, drop->full);
+}
+
+/* Set the flow and the fingerprint that a tap gave @skb, if it is plain. */
+static __always_inline bool identify_plain(const struct pd_rules *rules,
+					   const struct sk_buff *skb, u16 type,
+					   struct pd_record *rec)
+{
+	/* No identity has the link header, so it need not be there. */
+	int start = skb_network_offset(skb) - ETH_HLEN;
+	struct pd_plain plain __pd_filled;
+	struct pd_frame frame __pd_filled;
+
+	if (!pd_skb_offset_ok(skb, start))
+		return false;
+	pd_skb_bytes(skb, start, &frame);
+	if (frame.linear < ETH_HLEN + PD_IPV4_HLEN ||
+	    !pd_plain_find_as(&plain, &frame, rules, type, false))
+		return false;
+	pd_plain_identify(&plain, rec);
+	return true;
+}
+
+/*
+ * A firewall drops a packet just after a tap has seen it, so its record is
+ * usually still in this CPU's ring. Amending that costs a flood far less than an
+ * event for each packet. Returns false if there must be an event.
+ */
+static __always_inline bool amend_record(const struct pd_netns *netns,
+					 const struct pd_drop *drop)
+{
+	const struct pd_tap_set *set = netns->set;
+	const struct pd_engine *engine = set->engine;
+	const struct sk_buff *skb = drop->skb;
+	struct pd_record id __pd_filled;
+	bool plain = false;
+
+	/* --dedup may discard the record, and a clone's drop proves less. */
+	if (!in_softirq() || !skb->skb_iif || !drop->dev ||
+	    engine->config.dedup || skb_header_cloned(skb) ||
+	    secpath_exists(skb) || engine->rules.covers.frame ||
+	    skb_is_gso(skb) || pd_arrival_tuple(skb))
+		return false;
+	/* With the type as a constant, each is much shorter. */
+	if (skb->protocol == htons(ETH_P_IP))
+		plain = identify_plain(&engine->rules, skb, ETH_P_IP, &id);
+	else if (skb->protocol == htons(ETH_P_IPV6))
+		plain = identify_plain(&engine->rules, skb, ETH_P_IPV6, &id);
+	if (!plain)
+		return false;
+	pd_for_each_source(s, READ_ONCE(netns->attached)) {
+		struct pd_cpu_queue *queue = this_cpu_ptr(engine->queues[s]);
+		const struct pd_site *site;
+		struct pd_record *rec;
+
+		if (pd_sampler_rejects(queue->sampler, &id))
+			return true;
+		rec = set->source[s].net == netns->net ?
+			      pd_queue_find_arrival(queue, id.fp) :
+			      NULL;
+		if (!rec)
+			continue;
+		site = pd_site_of(&set->sites,
+				  cause_of(netns, drop, &id.flow, 0).site);
+		if (site)
+			pd_record_amend(rec, &site->cause, drop->out);
+		pd_ring_end_amending(&queue->ring);
+		return site;
+	}
+	return false;
+}
+
+void pd_fate_dropped(const struct pd_netns *netns, const struct pd_drop *drop)
+{
+	if (netns->set->engine->exports ||
+	    (drop->blame && amend_record(netns, drop)))
+		return;
+	publish_drop(netns, drop);
 }

@@ -219,8 +219,6 @@ enum pd_kind pd_drop_kind(const struct pd_drop *drop)
 	enum pd_kind kind = of_reason(drop->reason).kind;
 	const struct net_device *dev = drop->dev;
 
-	if (drop->blame)
-		return drop->blame->kind;
 	if (drop->reason == SKB_DROP_REASON_NETFILTER_DROP)
 		return function.kind == PD_KIND_RULE ||
 				       !pd_firewall_is_followed() ?

@@ -34,6 +34,7 @@ void pd_reasons_init(void);
 enum pd_drop_class pd_drop_classify(const struct sk_buff *skb, u32 reason,
 				    void *location, u8 proto);
 
+/* For a drop that netfilter has taken no blame for. */
 enum pd_kind pd_drop_kind(const struct pd_drop *drop);
 
 /* "unknown", "duplicate", "NETFILTER_DROP", or a number. It may be in @buf. */

@@ -18,8 +18,7 @@ void pd_skb_describe_aggregate(const struct sk_buff *skb,
 			       struct pd_frame *frame);
 
 /* @start, from skb->data, may be negative but lies in the linear part. */
-static __always_inline void pd_skb_frame(const struct sk_buff *skb, int start,
-					 enum pd_link link,
+static __always_inline void pd_skb_bytes(const struct sk_buff *skb, int start,
 					 struct pd_frame *frame)
 {
 	*frame = (struct pd_frame){
@@ -27,12 +26,20 @@ static __always_inline void pd_skb_frame(const struct sk_buff *skb, int start,
 		.linear = skb_headlen(skb) - start,
 		.kept = skb->len - start,
 		.len = skb->len - start,
-		.link = link,
 		.copy = pd_skb_copy,
 		.owner = skb,
 	};
 	if (unlikely(!pd_skb_frags_readable(skb)))
 		frame->kept = frame->linear;
+}
+
+/* The same, with all that the skb knows beside its bytes. */
+static __always_inline void pd_skb_frame(const struct sk_buff *skb, int start,
+					 enum pd_link link,
+					 struct pd_frame *frame)
+{
+	pd_skb_bytes(skb, start, frame);
+	frame->link = link;
 	if (link == PD_LINK_NONE && eth_proto_is_802_3(skb->protocol))
 		frame->type = ntohs(skb->protocol);
 	if (skb_vlan_tag_present(skb))

@@ -257,6 +257,11 @@ row_rules()
 	expect cause_details.0.count = $PACKETS cause_details.0.rule.handle = 101
 	ratio "dropped by the 100th rule" "$(added "$without")" \
 		"two tcpdump -s 128" "$theirs" 100
+	# As when the flood is fast enough to make the monitor shed.
+	monitor in0 out0 --sample 64
+	measure_monitor generate
+	ratio "  and one in 64 compared" "$(added "$without")" \
+		"two tcpdump -s 128" "$theirs" 100
 	nft flush ruleset
 	measure_bare
 }

@@ -78,6 +78,21 @@ stalled_flood()
 	expect A.matched -gt 0 status = 3
 }
 
+# The ring of fate events has room for half of these drops.
+stalled_drops()
+{
+	router
+	rule forward lost "udp dport 5001" drop
+	start_as stall --ring 1024 eth0 eth1 --workers 1 --no-shed
+	stall stall/0
+	send udp client - "${SERVER[4]}" count=380 + \
+		udp client - "${SERVER[6]}" count=380
+	resume
+	stop stall
+	expect_exact "$(counter lost)" 0
+	expect cause_details.0.kind = rule cause_details.0.count = 760
+}
+
 # A's packets are drained at once, and B's, on CPU 1, long after their deadline.
 stalled_partner()
 {
@@ -172,6 +187,7 @@ t "a flood into tiny rings" tiny overflow --ring 16
 t "a flood into a tiny table" tiny unverified --table 16
 t "a flood while the worker is stalled" stalled_flood
 t "the same with --no-shed" stalled_flood --no-shed
+t "a firewall's drops keep their rule while it is stalled" stalled_drops
 t "nothing expires while a partner's worker is stalled" stalled_partner
 t "a sketch is fed while its worker is stalled" stalled_owner
 t "a dead link loses everything, in fixed memory" dead_link

@@ -161,6 +161,81 @@ changes()
 	done
 }
 
+# Each table's chain is likely to get the memory of the one before it.
+policies()
+{
+	local i
+
+	router
+	start
+	for i in 1 2 3 4; do
+		nft "add table ip t$i; add chain ip t$i c$i {
+			type filter hook forward priority 0; policy drop; }"
+		burst 4 600$i
+		nft "delete table ip t$i"
+		pause 0.2
+	done
+	stop
+	expect_lost 10
+	for i in 1 2 3 4; do
+		expect_rule $i "ip t$i c$i" null
+	done
+}
+
+# flood [OPTION...]: two rules and the policy each drop a part, and the rest
+# arrives. With GRO, veth passes packets up in lists, and a tap sees a whole list
+# before the firewall sees the first.
+flood()
+{
+	local ruleset name family
+
+	router
+	at client ethtool -K eth0 tso off tx-udp-segmentation off
+	ethtool -K eth0 gro on
+	nft -f - <<-END
+		table inet fw {
+			counter first {}
+			counter second {}
+			counter rest {}
+			chain forward {
+				type filter hook forward priority 0; policy drop
+				numgen random mod 4 0 counter name first drop comment "first"
+				numgen random mod 3 0 counter name second drop comment "second"
+				numgen random mod 2 0 accept
+				counter name rest
+			}
+		}
+	END
+	ruleset=$(nft -sa list ruleset)
+	start_each "pair eth0 eth1" machine --
+	for family in 4 6; do
+		send udp client - "${SERVER[$family]}" count=600 "$@" + \
+			udp client - "${SERVER[$family]}" count=20 segs=30 "$@"
+	done
+	for name in pair machine; do
+		stop $name
+		expect_lost $(($(counter first) + $(counter second) + $(counter rest)))
+		blamed "$(counter first)" "inet fw forward" first 'mod 4'
+		blamed "$(counter second)" "inet fw forward" second 'mod 3'
+		expect_rule "$(counter rest)" "inet fw forward" null
+		expect flows.0.in = eth0 flows.0.out = eth1
+	done
+}
+
+# Both sources have had what the rule drops, so nothing is missing between them.
+dropped_after_both()
+{
+	router
+	at server rule input lost "udp dport 5001" drop
+	start eth0 server/eth0
+	send udp client - "${SERVER[4]}" count=500 + \
+		udp client - "${SERVER[6]}" count=500 same=1
+	stop
+	check dropped "$(at server counter lost)" = 1000
+	expect_lost 0
+	expect_all matched = 1000
+}
+
 # Counters that have run before the start must not be taken for drops.
 both_iptables()
 {
@@ -292,6 +367,10 @@ t "jumps, returns, sets, maps, a reject and the policy" chains_and_maps
 t "a map's catch-all" catch_all
 t "the netdev and bridge families" families
 t "a rule that has gone does not get a later one's text" changes
+t "a policy that has gone does not name a later one" policies
+t "a flood, in lists, under two rules and a policy" flood
+t "the same with identical packets" flood same=1
+t "a flood that is dropped after both sources" dropped_after_both
 t "a sender that is preempted" preempted
 t "a queue's drops are not the policy's" queued
 t "iptables-nft and iptables-legacy" both_iptables

@@ -10,7 +10,7 @@ static void lose(struct pd_loss_log *log, u32 reason, u64 location)
 	struct pd_cause cause = { .reason = reason, .location = location };
 	struct pd_loss loss = { .last = true };
 
-	pd_loss_log_add(log, &loss, &cause, NULL, NULL);
+	pd_loss_log_add(log, &loss, 1, &cause, NULL, NULL);
 }
 
 TEST(a_full_table_counts_the_rest_as_unknown_but_each_loss_keeps_its_cause)

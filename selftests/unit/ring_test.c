@@ -74,6 +74,57 @@ TEST(records_arrive_whole_and_in_order_across_the_wrap)
 	EXPECT_EQ(ring.tail, pd_ring_head(&ring));
 }
 
+static u64 amendments;
+
+/* Like a tap whose packets are dropped, a little after they were published. */
+static void *amend(void *data)
+{
+	static const struct pd_cause cause;
+	struct pd_ring *ring = data;
+
+	for (u32 sent = 0; sent < RECORDS; sent++) {
+		u32 back = 1 + sent % 3;
+
+		while (!pd_ring_below(ring, SIZE))
+			sched_yield();
+		*pd_ring_next(ring) = (struct pd_record){};
+		pd_ring_stage(ring);
+		pd_ring_publish(ring, ring->staged);
+		if (pd_ring_begin_amending(ring) >= back) {
+			struct pd_record *rec =
+				pd_ring_at(ring, ring->head - back);
+
+			pd_record_amend(rec, &cause, rec->drop_out + 1);
+			amendments++;
+		}
+		pd_ring_end_amending(ring);
+	}
+	return NULL;
+}
+
+TEST(the_consumer_sees_every_amendment_that_was_allowed)
+{
+	struct pd_ring ring;
+	pthread_t producer;
+	u64 seen = 0;
+
+	pd_ring_init(&ring, slots, SIZE, sizeof(*slots), U32_MAX - RECORDS / 2);
+	ASSERT_EQ(0, pthread_create(&producer, NULL, amend, &ring));
+	for (u32 taken = 0; taken < RECORDS;) {
+		u32 fill = pd_ring_head(&ring) - ring.tail;
+
+		pd_ring_claim(&ring, ring.tail + fill);
+		for (u32 i = 0; i < fill; i++, taken++)
+			seen += pd_ring_at(&ring, ring.tail + i)->drop_out;
+		pd_ring_consume(&ring, fill);
+		if (!fill)
+			sched_yield();
+	}
+	pthread_join(producer, NULL);
+	EXPECT_LT(0, amendments);
+	EXPECT_EQ(amendments, seen);
+}
+
 TEST(the_most_urgent_ring_is_served_first_and_none_starves)
 {
 	struct pd_turn turns[] = {

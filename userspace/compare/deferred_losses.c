@@ -239,10 +239,10 @@ static void amend(struct replay *replay, struct pd_loss *loss, u8 missing,
 static void record(struct replay *replay, const struct pd_loss *loss)
 {
 	struct pd_cause cause = { .reason = loss->cause };
-	u32 run = pd_loss_log_add(replay->deferred->amended, loss, &cause, NULL,
-				  NULL);
+	u32 run = pd_loss_log_add(replay->deferred->amended, loss, 1, &cause,
+				  NULL, NULL);
 
-	pd_loss_history_add(&replay->deferred->history->losses, loss,
+	pd_loss_history_add(&replay->deferred->history->losses, loss, 1,
 			    pd_cause_kind(&cause), NULL,
 			    replay->deferred->config->sample);
 	pd_for_each_source(other, loss->missing) {

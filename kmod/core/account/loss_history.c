@@ -39,8 +39,7 @@ static void seek(struct pd_loss_history *history, u64 time)
 
 /* Rows add up, so it does no harm if a collision makes a second like the first. */
 static void count_cause(struct pd_cause_ring *ring,
-			const struct pd_cause_row *like,
-			const struct pd_loss *loss)
+			const struct pd_cause_row *like)
 {
 	u32 hash = like->cause + like->source * 251 + like->missing * 509 +
 		   like->elsewhere * 1021 + like->number * 2053;
@@ -57,64 +56,99 @@ static void count_cause(struct pd_cause_ring *ring,
 			ring->oldest =
 				max_t(u64, ring->oldest, row->number + 1ULL);
 		*row = *like;
-	}
-	row->count++;
-	row->bytes += loss->len;
-	pd_period_add(&row->when, loss->time);
-}
-
-static void count_step(struct pd_loss_step *step, const struct pd_loss *loss,
-		       enum pd_kind kind, u64 scale)
-{
-	step->bytes += loss->len;
-	if (!pd_loss_is_lost(loss)) {
-		step->elsewhere++;
 		return;
 	}
-	step->lost++;
-	step->lost_bytes += loss->len;
-	step->weight += scale;
-	step->variance += scale * (scale - 1);
-	step->kinds[kind]++;
+	row->count += like->count;
+	row->bytes += like->bytes;
+	pd_period_join(&row->when, &like->when);
 }
 
-void pd_loss_history_add(struct pd_loss_history *history,
-			 const struct pd_loss *loss, enum pd_kind kind,
-			 const struct pd_interfaces *interfaces, u32 scale)
+static void count_step(struct pd_loss_step *step,
+		       const struct pd_cause_row *row, enum pd_kind kind,
+		       u64 scale)
 {
-	struct pd_cause_row row = {
-		.cause = loss->cause,
-		.source = loss->source,
-		.missing = loss->missing,
-		.elsewhere = loss->elsewhere,
-		.last = loss->last,
-		.when = PD_PERIOD_EMPTY,
-	};
-	struct pd_loss_facts facts = {
-		.when = { loss->time, loss->time },
-		.bytes = loss->len,
-		.source = loss->source,
-		.cause = loss->cause,
-	};
-	bool lost = pd_loss_is_lost(loss);
+	step->bytes += row->bytes;
+	if (!(row->missing & ~row->elsewhere)) {
+		step->elsewhere += row->count;
+		return;
+	}
+	step->lost += row->count;
+	step->lost_bytes += row->bytes;
+	step->weight += row->count * scale;
+	step->variance += row->count * scale * (scale - 1);
+	step->kinds[kind] += row->count;
+}
+
+/* Add up in @row the losses before @end, while they are of one second. */
+static const struct pd_loss *sum_second(struct pd_loss_history *history,
+					struct pd_cause_row *row,
+					const struct pd_loss *loss,
+					const struct pd_loss *end)
+{
+	struct pd_period when = PD_PERIOD_EMPTY;
+	const struct pd_loss *first = loss;
+	u64 bytes = 0;
 
 	if (!history->open[PD_TIER_HOUR] ||
 	    loss->time - history->start >= NSEC_PER_SEC)
 		seek(history, loss->time);
-	for (u32 tier = 0; tier < ARRAY_SIZE(history->open); tier++) {
-		if (!history->open[tier])
-			continue;
-		row.number = history->numbers[tier];
-		count_cause(&history->causes[tier], &row, loss);
-		if (loss->last)
-			count_step(history->open[tier], loss, kind, scale);
-	}
-	if (!loss->last)
-		return;
+	do {
+		bytes += loss->len;
+		pd_period_add(&when, loss->time);
+	} while (++loss < end && loss->time - history->start < NSEC_PER_SEC);
+	row->count = loss - first;
+	row->bytes = bytes;
+	row->when = when;
+	return loss;
+}
+
+static void add_flows(struct pd_loss_history *history,
+		      const struct pd_loss *losses, u32 count,
+		      const struct pd_interfaces *interfaces)
+{
+	struct pd_loss_facts facts = { .source = losses->source,
+				       .cause = losses->cause };
+	bool lost = pd_loss_is_lost(losses);
+
 	if (interfaces)
 		facts.interfaces = *interfaces;
-	pd_stream_add(lost ? &history->lost : &history->elsewhere, &loss->flow,
-		      loss->flow_hash, loss->time, lost ? &facts : NULL);
+	for (const struct pd_loss *loss = losses; loss < losses + count;
+	     loss++) {
+		facts.when = (struct pd_period){ loss->time, loss->time };
+		facts.bytes = loss->len;
+		pd_stream_add(lost ? &history->lost : &history->elsewhere,
+			      &loss->flow, loss->flow_hash, loss->time,
+			      lost ? &facts : NULL);
+	}
+}
+
+void pd_loss_history_add(struct pd_loss_history *history,
+			 const struct pd_loss *losses, u32 count,
+			 enum pd_kind kind,
+			 const struct pd_interfaces *interfaces, u32 scale)
+{
+	struct pd_cause_row row = {
+		.cause = losses->cause,
+		.source = losses->source,
+		.missing = losses->missing,
+		.elsewhere = losses->elsewhere,
+		.last = losses->last,
+	};
+
+	for (const struct pd_loss *at = losses; at < losses + count;) {
+		at = sum_second(history, &row, at, losses + count);
+		for (u32 tier = 0; tier < ARRAY_SIZE(history->open); tier++) {
+			if (!history->open[tier])
+				continue;
+			row.number = history->numbers[tier];
+			count_cause(&history->causes[tier], &row);
+			if (row.last)
+				count_step(history->open[tier], &row, kind,
+					   scale);
+		}
+	}
+	if (row.last)
+		add_flows(history, losses, count, interfaces);
 }
 
 void pd_loss_step_add(struct pd_loss_step *sum, const struct pd_loss_step *part)

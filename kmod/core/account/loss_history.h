@@ -57,9 +57,13 @@ void pd_loss_history_init(struct pd_loss_history *history,
 			  struct pd_arena *arena,
 			  const struct pd_history_params *params);
 
-/* @loss is from the log, and stood for @scale. @interfaces may be NULL. */
+/*
+ * @losses are as for pd_loss_log_add(), and the first has their cause's id. Each
+ * stood for @scale. @interfaces may be NULL.
+ */
 void pd_loss_history_add(struct pd_loss_history *history,
-			 const struct pd_loss *loss, enum pd_kind kind,
+			 const struct pd_loss *losses, u32 count,
+			 enum pd_kind kind,
 			 const struct pd_interfaces *interfaces, u32 scale);
 
 void pd_loss_step_add(struct pd_loss_step *sum,

@@ -66,9 +66,12 @@ void pd_loss_log_reset(struct pd_loss_log *loss_log)
 	loss_log->since = loss_log->next;
 }
 
-static void log_loss(struct pd_loss_log *loss_log, const struct pd_loss *loss,
-		     const struct pd_cause *cause, u32 id,
-		     const struct pd_snap *snap)
+/* Returns @loss as it is logged: with all that @like says of it. */
+static const struct pd_loss *log_loss(struct pd_loss_log *loss_log,
+				      const struct pd_loss *loss,
+				      const struct pd_loss *like,
+				      const struct pd_cause *cause, u32 id,
+				      const struct pd_snap *snap)
 {
 	struct pd_loss *slot = log_at(loss_log, loss_log->next);
 
@@ -76,15 +79,19 @@ static void log_loss(struct pd_loss_log *loss_log, const struct pd_loss *loss,
 		loss_log->forgotten = max(loss_log->forgotten, slot->time);
 	prefetchw(log_at(loss_log, loss_log->next + 1));
 	*slot = *loss;
+	slot->missing = like->missing;
+	slot->elsewhere = like->elsewhere;
+	slot->last = like->last;
 	slot->cause = id;
 	if (cause->reason >= PD_CAUSE_KERNEL)
 		slot->cookie = cause->location;
 	if (loss_log->stride == sizeof(*slot))
-		return;
+		return slot;
 	if (snap)
 		memcpy(pd_loss_snap(slot), snap, sizeof(*snap) + snap->kept);
 	else
 		memset(pd_loss_snap(slot), 0, sizeof(*snap));
+	return slot;
 }
 
 /* Chains hold an index plus one. */
@@ -133,7 +140,7 @@ static struct pd_loss_flow *find_flow(struct pd_loss_log *loss_log,
 	for (u32 at = *chain; at; at = flow->next) {
 		flow = &loss_log->flows[at - 1];
 		if (flow->source == loss->source &&
-		    pd_flow_equal(&flow->flow, &loss->flow))
+		    pd_flow_is(&flow->flow, &loss->flow))
 			return flow;
 	}
 	flow = full ? evict_flow(loss_log, loss) :
@@ -176,6 +183,7 @@ static void vote(struct pd_loss_flow *flow, u32 id, bool same_reason)
 static u32 extend_run(struct pd_loss_flow *flow, u32 ordinal)
 {
 	u32 at = flow->ordinal - ordinal, newer, older;
+	u64 arrived;
 
 	if (!flow->window || (at >= WINDOW && -at >= WINDOW)) {
 		flow->ordinal = ordinal;
@@ -191,8 +199,8 @@ static u32 extend_run(struct pd_loss_flow *flow, u32 ordinal)
 	flow->window |= BIT_ULL(at);
 
 	newer = fls64(~flow->window & (BIT_ULL(at) - 1));
-	for (older = at; older < WINDOW && flow->window & BIT_ULL(older);)
-		older++;
+	arrived = ~(flow->window >> at);
+	older = arrived ? at + __ffs64(arrived) : WINDOW;
 	return older - newer + (older == WINDOW ? flow->carry : 0);
 }
 
@@ -213,24 +221,13 @@ void pd_loss_log_detour(struct pd_loss_log *loss_log,
 	}
 }
 
-u32 pd_loss_log_add(struct pd_loss_log *loss_log, const struct pd_loss *loss,
-		    const struct pd_cause *cause,
-		    const struct pd_interfaces *interfaces,
-		    const struct pd_snap *snap)
+/* Returns the length of the run that @loss is in. */
+static u32 add_to_flow(struct pd_loss_log *loss_log, const struct pd_loss *loss,
+		       u32 reason, const struct pd_interfaces *interfaces)
 {
-	struct pd_cause_table *causes = &loss_log->causes;
 	struct pd_loss_flow *flow = find_flow(loss_log, loss);
-	bool detoured = cause->reason == PD_CAUSE_ELSEWHERE;
 	bool is_lost = pd_loss_is_lost(loss);
-	struct pd_cause_count *counted;
-	u32 id = pd_cause_intern(causes, cause, &counted);
 
-	log_loss(loss_log, loss, cause, id, snap);
-	counted->count += loss->last;
-	if (is_lost && loss->last) {
-		pd_period_add(&counted->when, loss->time);
-		pd_period_add(&loss_log->when, loss->time);
-	}
 	if (!flow)
 		return 0;
 	if (is_lost) {
@@ -240,16 +237,47 @@ u32 pd_loss_log_add(struct pd_loss_log *loss_log, const struct pd_loss *loss,
 	if (is_lost && !lost(flow))
 		flow->votes = 0;
 	if (is_lost || !lost(flow)) {
-		vote(flow, id,
-		     pd_cause_lookup(causes, flow->cause).reason ==
-			     cause->reason);
+		vote(flow, loss->cause,
+		     flow->cause == loss->cause ||
+			     pd_cause_lookup(&loss_log->causes, flow->cause)
+					     .reason == reason);
 		if (interfaces)
 			flow->interfaces = *interfaces;
 	}
 	flow->unmatched++;
 	flow->elsewhere += !is_lost;
 	flow->last += loss->last;
-	return detoured ? 0 : extend_run(flow, loss->ordinal);
+	return reason == PD_CAUSE_ELSEWHERE ? 0 :
+					      extend_run(flow, loss->ordinal);
+}
+
+u32 pd_loss_log_add(struct pd_loss_log *loss_log, const struct pd_loss *losses,
+		    u32 count, const struct pd_cause *cause,
+		    const struct pd_interfaces *interfaces,
+		    const struct pd_snap *snap)
+{
+	struct pd_period when = PD_PERIOD_EMPTY;
+	struct pd_cause_count *counted;
+	u32 id = pd_cause_intern(&loss_log->causes, cause, &counted);
+	u32 longest = 0;
+
+	for (u32 i = 0; i < count; i++) {
+		const struct pd_loss *loss =
+			log_loss(loss_log, &losses[i], losses, cause, id, snap);
+		u32 run =
+			add_to_flow(loss_log, loss, cause->reason, interfaces);
+
+		longest = max(longest, run);
+		pd_period_add(&when, loss->time);
+	}
+	if (!losses->last)
+		return longest;
+	counted->count += count;
+	if (pd_loss_is_lost(losses)) {
+		pd_period_join(&counted->when, &when);
+		pd_period_join(&loss_log->when, &when);
+	}
+	return longest;
 }
 
 struct pd_cause pd_loss_cause(const struct pd_loss_log *loss_log,

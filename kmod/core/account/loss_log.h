@@ -96,11 +96,12 @@ u64 pd_loss_log_size(u32 snaplen);
 struct pd_loss_log *pd_loss_log_create(u32 snaplen, u64 origin);
 
 /*
- * Log @loss with the id of @cause. @interfaces and @snap may be NULL. Returns
- * how many packets in a row, this one among them, its flow has lost.
+ * Log @count losses with the id of @cause. The first gives the source, the masks
+ * and @last of all. @interfaces and @snap may be NULL. Returns the most packets in
+ * a row, one of these among them, that a flow has lost.
  */
-u32 pd_loss_log_add(struct pd_loss_log *loss_log, const struct pd_loss *loss,
-		    const struct pd_cause *cause,
+u32 pd_loss_log_add(struct pd_loss_log *loss_log, const struct pd_loss *losses,
+		    u32 count, const struct pd_cause *cause,
 		    const struct pd_interfaces *interfaces,
 		    const struct pd_snap *snap);
 

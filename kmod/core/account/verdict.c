@@ -3,17 +3,18 @@
 
 void pd_record_to_loss(const struct pd_record *rec, struct pd_loss *loss)
 {
-	*loss = (struct pd_loss){
-		.flow = rec->flow,
-		.time = rec->time,
-		.cookie = rec->cookie,
-		.flow_hash = rec->flow_hash,
-		.len = rec->len,
-		.cause = rec->flags & PD_REC_FATE ? rec->cause :
-						    PD_CAUSE_UNKNOWN,
-		.ordinal = rec->ordinal,
-		.source = rec->source,
-	};
+	loss->flow = rec->flow;
+	loss->time = rec->time;
+	loss->cookie = rec->cookie;
+	loss->flow_hash = rec->flow_hash;
+	loss->len = rec->len;
+	loss->cause = rec->flags & PD_REC_FATE ? pd_record_cause(rec).reason :
+						 PD_CAUSE_UNKNOWN;
+	loss->ordinal = rec->ordinal;
+	loss->source = rec->source;
+	loss->missing = 0;
+	loss->elsewhere = 0;
+	loss->last = false;
 }
 
 void pd_account_init(struct pd_account *account, struct pd_history *history)
@@ -165,47 +166,78 @@ void pd_account_unseen(struct pd_account *account, const struct pd_record *rec)
 	step->bytes -= rec->len;
 }
 
+/* @losses are of one source, and have @bytes in all. */
+static void add_losses(struct pd_account *account, const struct pd_verdict *v,
+		       struct pd_loss *losses, u32 n, u64 bytes,
+		       const struct pd_snap *snap)
+{
+	struct pd_tally *tally = account->tally;
+	u64 *count = tally->count[losses->source];
+	u64 weight = (u64)n * v->sample_scale;
+	u32 packets = losses->last ? n : 0;
+	u32 run;
+
+	losses->missing = v->absent;
+	losses->elsewhere = v->elsewhere;
+	run = pd_loss_log_add(account->loss_log, losses, n, &v->cause,
+			      v->interfaces, snap);
+	losses->cause = pd_loss_log_latest(account->loss_log)->cause;
+	pd_loss_history_add(account->loss_history, losses, n,
+			    pd_cause_kind(&v->cause), v->interfaces,
+			    v->sample_scale);
+	account->losses += n;
+
+	if (pd_loss_is_lost(losses)) {
+		count[PD_CNT_LOST_BYTES] += packets ? bytes : 0;
+		count[PD_CNT_LOST_WEIGHT] += weight;
+		count[PD_CNT_LOST_VARIANCE] += weight * (v->sample_scale - 1);
+	} else {
+		count[PD_CNT_ELSEWHERE] += n;
+		tally->elsewhere += packets;
+	}
+	for (u32 i = 0; v->cause.reason == PD_CAUSE_ELSEWHERE && i < packets;
+	     i++)
+		pd_loss_log_detour(account->loss_log, v->interfaces, v->inward);
+	pd_for_each_source(s, v->absent) {
+		struct pd_pair *pair = pd_tally_pair(tally, losses->source, s);
+
+		pair->missing += n;
+		pair->elsewhere += v->elsewhere & BIT(s) ? n : 0;
+		pair->burst = max_t(u64, pair->burst, run);
+	}
+	tally->kinds[pd_cause_kind(&v->cause)] += packets;
+	tally->seen_by[(BIT(tally->sources) - 1) & ~v->absent] += packets;
+}
+
 static void add_loss(struct pd_account *account, const struct pd_verdict *v,
 		     const struct pd_record *rec, bool last)
 {
-	struct pd_tally *tally = account->tally;
-	u64 *count = tally->count[rec->source];
-	struct pd_loss loss;
-	u32 run;
+	struct pd_loss loss = {};
 
 	pd_record_to_loss(rec, &loss);
-	loss.missing = v->absent;
-	loss.elsewhere = v->elsewhere;
 	loss.last = last;
-	run = pd_loss_log_add(account->loss_log, &loss, &v->cause,
-			      v->interfaces, pd_record_snap(rec));
-	pd_loss_history_add(account->loss_history,
-			    pd_loss_log_latest(account->loss_log),
-			    pd_cause_kind(&v->cause), v->interfaces,
-			    v->sample_scale);
-	account->losses++;
+	add_losses(account, v, &loss, 1, rec->len, pd_record_snap(rec));
+}
 
-	if (pd_loss_is_lost(&loss)) {
-		count[PD_CNT_LOST_BYTES] += last ? rec->len : 0;
-		count[PD_CNT_LOST_WEIGHT] += v->sample_scale;
-		count[PD_CNT_LOST_VARIANCE] +=
-			(u64)v->sample_scale * (v->sample_scale - 1);
-	} else {
-		count[PD_CNT_ELSEWHERE]++;
-		tally->elsewhere += last;
-	}
-	if (last && v->cause.reason == PD_CAUSE_ELSEWHERE)
-		pd_loss_log_detour(account->loss_log, v->interfaces, v->inward);
-	pd_for_each_source(s, v->absent) {
-		struct pd_pair *pair = pd_tally_pair(tally, rec->source, s);
+void pd_account_repeats(struct pd_account *account, const struct pd_verdict *v,
+			struct pd_loss *losses, u32 count)
+{
+	u32 source = losses->source;
+	u64 bytes = 0;
 
-		pair->missing++;
-		pair->elsewhere += v->elsewhere >> s & 1;
-		pair->burst = max_t(u64, pair->burst, run);
+	for (const struct pd_loss *loss = losses; loss < losses + count;
+	     loss++) {
+		struct pd_step *step =
+			pd_recorder_step(&account->recorder, loss->time);
+
+		step->count[source][PD_CNT_UNMATCHED]++;
+		step->count[source][PD_STEP_BYTES] += loss->len;
+		bytes += loss->len;
 	}
-	tally->kinds[pd_cause_kind(&v->cause)] += last;
-	if (last)
-		tally->seen_by[(BIT(tally->sources) - 1) & ~v->absent]++;
+	account->tally->count[source][PD_CNT_UNMATCHED] += count;
+	account->tally->count[source][PD_CNT_BYTES] += bytes;
+	losses->last = true;
+	add_losses(account, v, losses, count, bytes, NULL);
 }
 
 void pd_account_missing(struct pd_account *account, struct pd_verdict v)

@@ -68,6 +68,13 @@ void pd_account_flush(struct pd_account *account);
 void pd_account_start_run(struct pd_account *account,
 			  const struct pd_record *from);
 
+/*
+ * @count more packets, each with one copy and no bytes kept, have the unmatched
+ * verdict @v. Its copies are not read. This changes @losses.
+ */
+void pd_account_repeats(struct pd_account *account, const struct pd_verdict *v,
+			struct pd_loss *losses, u32 count);
+
 void pd_record_to_loss(const struct pd_record *rec, struct pd_loss *loss);
 
 /*

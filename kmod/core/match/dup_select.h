@@ -19,10 +19,6 @@
 
 #include "shard.h"
 
-/* Bounds on the work for one record among a flood of identical ones. */
-#define PD_MAX_CANDIDATES 64
-#define PD_MAX_STEPS 2048
-
 /* For each source in @present, the entry to remove and the record to take. */
 struct pd_dup_select {
 	u32 present;

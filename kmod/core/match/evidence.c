@@ -3,17 +3,17 @@
 #include "evidence.h"
 #include "nat.h"
 
-static bool covers(const struct pd_set *set, u32 source, u64 time,
+static bool covers(const struct pd_set *set, u32 source, u64 time, u64 span,
 		   const struct pd_due *due)
 {
 	return set->params.covers(set->params.ctx, source,
 				  pd_time_add(time, due->early),
-				  pd_time_add(time, due->late));
+				  pd_time_add(time + span, due->late));
 }
 
 /* Was @other being observed when a partner of @rec should have come by? */
 static bool is_covered(const struct pd_set *set, const struct pd_group *group,
-		       const struct pd_record *rec, u32 other)
+		       const struct pd_record *rec, u32 other, u64 span)
 {
 	s64 reach = set->config->max_delay;
 	bool moved = group->slot_time != rec->time;
@@ -27,8 +27,8 @@ static bool is_covered(const struct pd_set *set, const struct pd_group *group,
 		due.early = -(s64)max_t(
 			u64, reach,
 			READ_ONCE(set->paths.of[other][rec->source].most));
-	if (covers(set, other, rec->time, &due) &&
-	    (!moved || covers(set, other, group->slot_time, &due)))
+	if (covers(set, other, rec->time, span, &due) &&
+	    (!moved || covers(set, other, group->slot_time, span, &due)))
 		return true;
 	if (set->config->max_delay == PD_DELAY_NONE)
 		return false;
@@ -37,8 +37,20 @@ static bool is_covered(const struct pd_set *set, const struct pd_group *group,
 	due.late = min(due.late, reach);
 	if (moved && (!known || group->marks.guessed))
 		return false;
-	return covers(set, other, rec->time, &due) &&
-	       covers(set, other, group->slot_time, &due);
+	return covers(set, other, rec->time, span, &due) &&
+	       covers(set, other, group->slot_time, span, &due);
+}
+
+bool pd_evidence_is_covered(const struct pd_set *set,
+			    const struct pd_group *group, u64 span)
+{
+	const struct pd_record *any = group->copies[fls(group->present) - 1];
+
+	pd_for_each_source(s, set->all & ~group->present) {
+		if (!is_covered(set, group, any, s, span))
+			return false;
+	}
+	return true;
 }
 
 /* A host may take these in, or pass them by, without a word. */
@@ -131,6 +143,16 @@ static u32 sample_scale(const struct pd_set *set, const struct pd_record *rec)
 	return pd_sampler_scale_near(&set->sampler, rec);
 }
 
+bool pd_evidence_is_clear(const struct pd_set *set, const struct pd_record *rec,
+			  u32 scale)
+{
+	return sample_scale(set, rec) == scale && pd_sample_holds(rec, scale) &&
+	       !pd_blind_test(set->blind,
+			      (set->all & ~BIT(rec->source)) |
+				      BIT(PD_BLIND_DROP),
+			      rec);
+}
+
 void pd_evidence_gather(const struct pd_set *set, const struct pd_group *group,
 			struct pd_evidence *ev)
 {
@@ -155,7 +177,8 @@ void pd_evidence_gather(const struct pd_set *set, const struct pd_group *group,
 		ev->skipped = group->marks.skipped ||
 			      !pd_sample_holds(any, ev->sample_scale);
 	pd_for_each_source(s, lacking) {
-		if (group->marks.edge_credit || !is_covered(set, group, any, s))
+		if (group->marks.edge_credit ||
+		    !is_covered(set, group, any, s, 0))
 			ev->uncovered |= BIT(s);
 	}
 	find_cause(set, group, ev);

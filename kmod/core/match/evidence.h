@@ -24,6 +24,14 @@ struct pd_evidence {
 void pd_evidence_gather(const struct pd_set *set, const struct pd_group *group,
 			struct pd_evidence *ev);
 
+/* Was every source that lacks @group observed for it, were it up to @span later? */
+bool pd_evidence_is_covered(const struct pd_set *set,
+			    const struct pd_group *group, u64 span);
+
+/* Is @rec, a sole copy, in a sample of one in @scale, with no blindness to it? */
+bool pd_evidence_is_clear(const struct pd_set *set, const struct pd_record *rec,
+			  u32 scale);
+
 /* Add what a fate event says that could not be tied to a copy. */
 void pd_evidence_add_fate(const struct pd_set *set, struct pd_evidence *ev,
 			  const struct pd_fate_event *fate);

@@ -8,6 +8,7 @@
 #include "lookalike.h"
 #include "pairing.h"
 #include "patience.h"
+#include "repeat.h"
 #include "unlogged.h"
 #include "verdict.h"
 
@@ -42,16 +43,16 @@ static void revisit(struct pd_matcher *m, struct pd_shard *shard, u64 watermark)
  */
 static struct pd_shard *next_due(struct pd_set *set, u64 before, u64 *stay)
 {
-	struct pd_shard *due = NULL;
+	struct pd_shard *end = set->shards + set->num_shards, *due = NULL;
 	u64 least = before;
 
-	for (u32 i = 0; i < set->num_shards; i++) {
+	for (struct pd_shard *shard = set->shards; shard < end; shard++) {
 		/* Pairs with pd_shard_unlock(). */
-		u64 oldest = smp_load_acquire(&set->shards[i].oldest);
+		u64 oldest = smp_load_acquire(&shard->oldest);
 
 		if (oldest < least) {
 			least = oldest;
-			due = &set->shards[i];
+			due = shard;
 		}
 	}
 	*stay = least + min_t(u64, before - least,
@@ -76,19 +77,24 @@ static void prefetch_next(const struct pd_set *set, struct pd_shard *shard)
 static struct pd_entry *first_due(struct pd_shard *shard, u64 before)
 {
 	struct pd_entry *entry =
-		list_first_entry(&shard->age, struct pd_entry, age);
+		list_first_entry_or_null(&shard->age, struct pd_entry, age);
 
-	return !list_empty(&shard->age) && entry->slot_time < before ? entry :
-								       NULL;
+	return entry && entry->slot_time < before ? entry : NULL;
 }
 
 /* @group is left empty if its copies wait on. */
 static void take_due(struct pd_matcher *m, struct pd_shard *shard,
 		     struct pd_entry *entry, u64 before, struct pd_group *group)
 {
-	pd_pairing_take(m, shard, entry, group);
-	pd_lookalike_complete(m, shard, group);
-	pd_patience_renew(m->set, shard, group, before == PD_TIME_END);
+	bool has_fate = entry->rec.flags & PD_REC_FATE;
+
+	if (!pd_pairing_take_lone(m, shard, entry, group)) {
+		pd_pairing_take(m, shard, entry, group);
+		pd_lookalike_complete(m, shard, group);
+		has_fate = false; /* the group may have got another's record */
+	}
+	if (!has_fate)
+		pd_patience_renew(m->set, shard, group, before == PD_TIME_END);
 	if (shard->entries.used > PD_SHARD_CACHED)
 		prefetch_next(m->set, shard);
 }
@@ -105,8 +111,10 @@ static void expire_one(struct pd_matcher *m, struct pd_shard *shard, u64 before)
 	else if (entry)
 		take_due(m, shard, entry, before, &group);
 	pd_shard_unlock(shard);
-	if (group.present)
-		pd_verdict_expired(m, &group, true);
+	if (!group.present || pd_repeats_add(m, &group))
+		return;
+	pd_repeats_close(m);
+	pd_verdict_expired(m, &group, true);
 }
 
 /*
@@ -194,13 +202,17 @@ bool pd_matcher_expire(struct pd_matcher *m, u64 watermark)
 			shard = next_due(set, before, &stay);
 		if (shard) {
 			expire_one(m, shard, before);
-		} else if (!expire_rest(m, watermark)) {
+			continue;
+		}
+		pd_repeats_close(m);
+		if (!expire_rest(m, watermark)) {
 			pd_account_flush(&m->account);
 			/* Pairs with pd_set_settled(). */
 			smp_store_release(&set->settled, watermark);
 			return false;
 		}
 	}
+	pd_repeats_close(m);
 	pd_account_flush(&m->account);
 	return true;
 }

@@ -2,8 +2,6 @@
 #include "fate.h"
 #include "lookalike.h"
 
-#define MAX_STEPS 64
-
 #define DOUBTS (PD_REC_CLONE | PD_REC_HARMLESS)
 
 /* The drop of a clone says least, and a discard less than a loss. */
@@ -35,36 +33,41 @@ static u64 unlikelihood(const struct pd_record *rec, u64 time)
  * The copy that was dropped at @time may have been matched in place of an
  * identical one, and then the one that is left takes the cause.
  */
-static struct pd_record *find_dropped(const struct pd_node *node, u64 time)
+static struct pd_record *find_dropped(struct pd_shard *shard,
+				      const struct pd_node *node, u64 time)
 {
 	struct pd_record *best = NULL;
 
 	pd_for_each_source(s, node->present) {
-		struct pd_entry *entry = pd_node_oldest(node, s);
+		struct pd_entry *entry = pd_shard_undropped(shard, node, s) ?:
+						 pd_node_oldest(node, s);
 
 		for (u32 i = 1; entry; i++) {
 			if (!best || unlikelihood(&entry->rec, time) <
 					     unlikelihood(best, time))
 				best = &entry->rec;
 			entry = pd_node_after(node, entry);
-			if (entry && i == MAX_STEPS)
+			if (entry && i == PD_MAX_CANDIDATES)
 				entry = node->newest[s];
 		}
 	}
 	return best;
 }
 
-void pd_fate_pass_on(struct pd_node *node, const struct pd_record *rec)
+/* Returns false if no copy could take the cause in @rec. */
+static bool give_cause(struct pd_shard *shard, struct pd_node *node,
+		       const struct pd_record *rec)
 {
-	struct pd_record *copy = find_dropped(node, rec->time);
+	struct pd_record *copy = find_dropped(shard, node, rec->time);
 
 	if (!annotate(copy, pd_record_cause(rec), rec->flags))
-		return;
+		return false;
 	/* A tunnel's loss is told as that of the flow inside. */
 	if (copy->flags & ~rec->flags & PD_REC_WRAPPED) {
 		copy->flow = rec->flow;
 		copy->flow_hash = rec->flow_hash;
 	}
+	return true;
 }
 
 struct pd_fate_event pd_fate_event(const struct pd_record *rec)
@@ -120,7 +123,7 @@ static void keep(struct pd_set *set, struct pd_fate_event *slot,
 		slot->flags |= old.flags & PD_REC_LOCAL;
 		slot->excuses |= old.excuses;
 		slot->awaited |= old.awaited;
-		if (fate->cause.reason)
+		if (fate->cause.reason || old.given)
 			return;
 		slot->flags |= old.flags & DOUBTS;
 		slot->ahead = old.ahead;
@@ -135,14 +138,36 @@ static void keep(struct pd_set *set, struct pd_fate_event *slot,
 	}
 }
 
+void pd_fate_pass_on(struct pd_set *set, struct pd_shard *shard,
+		     struct pd_node *node, const struct pd_record *rec,
+		     const struct pd_marks *marks)
+{
+	struct pd_fate_event *slot = pd_fate_slot(shard, rec->fp);
+	struct pd_fate_event fate = { .fp = rec->fp,
+				      .time = rec->time,
+				      .cause = pd_record_cause(rec),
+				      .flow_hash = rec->flow_hash,
+				      .transit.out = marks->came ? 0 :
+								   marks->via,
+				      .source = marks->via_source };
+
+	if (node && give_cause(shard, node, rec))
+		return;
+	if (rec->amended)
+		keep(set, slot, &fate);
+	else if (slot->fp == rec->fp)
+		slot->given = false;
+}
+
 void pd_fate_add(struct pd_set *set, struct pd_shard *shard,
 		 const struct pd_record *rec)
 {
 	struct pd_node *node = pd_shard_find(shard, rec->fp);
+	struct pd_fate_event *slot = pd_fate_slot(shard, rec->fp);
 	struct pd_fate_event fate = pd_fate_event(rec);
 
 	if (!node || fate.cause.reason)
-		keep(set, pd_fate_slot(shard, fate.fp), &fate);
+		keep(set, slot, &fate);
 	if (!node)
 		node = pd_lookalike_of_fate(set, shard, rec);
 	if (!node || node->present & fate.ahead)
@@ -150,7 +175,7 @@ void pd_fate_add(struct pd_set *set, struct pd_shard *shard,
 	pd_fate_mark(&node->marks, &fate,
 		     pd_node_oldest(node, __ffs(node->present))->rec.time);
 	if (fate.cause.reason)
-		pd_fate_pass_on(node, rec);
+		slot->given = give_cause(shard, node, rec);
 }
 
 void pd_fate_claim(const struct pd_set *set, struct pd_fate_event *fate,
@@ -160,7 +185,7 @@ void pd_fate_claim(const struct pd_set *set, struct pd_fate_event *fate,
 	bool sent = !(fate->flags & PD_REC_LOCAL) && !fate->cause.reason;
 
 	if (sent ? !pd_set_in_reach(set, fate->time, rec->time) :
-		   fate->time + PD_NEAR < rec->time)
+		   fate->time + (fate->given ? 0 : PD_NEAR) < rec->time)
 		return;
 	pd_fate_mark(&node->marks, fate, rec->time);
 	fate->flags &= ~PD_REC_LOCAL;
@@ -168,5 +193,5 @@ void pd_fate_claim(const struct pd_set *set, struct pd_fate_event *fate,
 	fate->awaited = false;
 	if (fate->cause.reason && !(node->present & fate->ahead) &&
 	    pd_set_in_reach(set, fate->time, rec->time))
-		annotate(rec, fate->cause, fate->flags);
+		fate->given |= annotate(rec, fate->cause, fate->flags);
 }

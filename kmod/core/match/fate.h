@@ -11,13 +11,22 @@
 void pd_fate_add(struct pd_set *set, struct pd_shard *shard,
 		 const struct pd_record *fate);
 
-/* Give the cause in @rec, an event or a copy that has left, to another copy. */
-void pd_fate_pass_on(struct pd_node *node, const struct pd_record *rec);
+/*
+ * @rec, a copy that was dropped, has matched, perhaps in place of an identical one.
+ * Give its cause to one in @node, if that is not NULL, or to one that is yet to come.
+ */
+void pd_fate_pass_on(struct pd_set *set, struct pd_shard *shard,
+		     struct pd_node *node, const struct pd_record *rec,
+		     const struct pd_marks *marks);
 
 /* Note in @marks what @rec, a new copy, tells of its packet's way. */
 static inline void pd_fate_of_copy(struct pd_marks *marks,
 				   const struct pd_record *rec)
 {
+	if (rec->amended && rec->drop_out && !marks->came) {
+		marks->via = rec->drop_out;
+		marks->via_source = rec->source;
+	}
 	if (!rec->excuses && !rec->unseen)
 		return;
 	/* Not its own source, which may yet lack an identical packet. */

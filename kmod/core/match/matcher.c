@@ -15,6 +15,7 @@
 #include "fate.h"
 #include "fragment.h"
 #include "pairing.h"
+#include "repeat.h"
 #include "verdict.h"
 
 enum {
@@ -50,8 +51,8 @@ static size_t backlog_size(const struct pd_set_params *params)
 
 u64 pd_matcher_size(const struct pd_set_params *params)
 {
-	return sizeof(struct pd_matcher) + pd_tally_size(params->sources) +
-	       passages_size(params->sources) +
+	return sizeof(struct pd_matcher) + sizeof(struct pd_repeats) +
+	       pd_tally_size(params->sources) + passages_size(params->sources) +
 	       latecomers_size(params->sources) + feeds_size(params->sources) +
 	       (u64)backlog_size(params) * params->sources;
 }
@@ -84,8 +85,9 @@ struct pd_matcher *pd_matcher_create(struct pd_set *set)
 	m->passages = pd_alloc(passages_size(set->sources));
 	m->latecomers = pd_alloc(latecomers_size(set->sources));
 	m->feeds = pd_alloc(feeds_size(set->sources));
+	m->repeats = pd_alloc(sizeof(*m->repeats));
 	if (m->account.tally && m->spare && m->passages && m->latecomers &&
-	    m->feeds && make_backlogs(m))
+	    m->feeds && m->repeats && make_backlogs(m))
 		return m;
 	pd_matcher_destroy(m);
 	return NULL;
@@ -97,6 +99,7 @@ void pd_matcher_destroy(struct pd_matcher *m)
 		return;
 	for (u32 s = 0; s < PD_MAX_SOURCES; s++)
 		pd_free(m->backlogs[s].slots);
+	pd_free(m->repeats);
 	pd_free(m->feeds);
 	pd_free(m->latecomers);
 	pd_free(m->passages);
@@ -213,7 +216,7 @@ static void find_mates(struct pd_matcher *m, struct pd_record **recs, u32 count)
 
 		*item = (struct pd_item){ .mate = ITEM_TABLE };
 		if (likely(!screen && !(rec->flags & UNUSUAL) &&
-			   rec->packets == 1)) {
+			   rec->packets == 1 && !rec->amended)) {
 			feed_later(m, rec, 1);
 		} else {
 			if (!admit(m, rec))
@@ -223,7 +226,8 @@ static void find_mates(struct pd_matcher *m, struct pd_record **recs, u32 count)
 		}
 		item->ordinal = ++m->ordinals[(rec->flow_hash + rec->source) %
 					      PD_ORDINALS];
-		if (likely(two))
+		/* Its drop must reach the shard, whatever it matches. */
+		if (likely(two && !rec->amended))
 			find_mate(m, recs, i, mask);
 	}
 }

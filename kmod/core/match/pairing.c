@@ -128,13 +128,14 @@ static bool resolve(struct pd_matcher *m, struct pd_shard *shard,
 	pd_dup_select_older(set, node, &sel);
 	node = take(m, shard, node, &sel, &group);
 	later = pd_verdict_matched(m, &group);
-	if (!node)
-		return true;
 	pd_for_each_source(s, set->all) {
 		first = min(first, group.copies[s]->time);
 		if (group.copies[s]->flags & PD_REC_FATE)
-			pd_fate_pass_on(node, group.copies[s]);
+			pd_fate_pass_on(m->set, shard, node, group.copies[s],
+					&group.marks);
 	}
+	if (!node)
+		return true;
 	mark_duplicates(node, later, first);
 	if (set->sources > 2 && !sel.guessed)
 		align_leftovers(set, shard, node, time);
@@ -166,6 +167,34 @@ void pd_pairing_take(struct pd_matcher *m, struct pd_shard *shard,
 	node->edge_credits -= edge_credit;
 	take(m, shard, node, &sel, group);
 	group->marks.edge_credit = edge_credit;
+}
+
+bool pd_pairing_take_lone(struct pd_matcher *m, struct pd_shard *shard,
+			  struct pd_entry *entry, struct pd_group *group)
+{
+	const struct pd_record *rec = &entry->rec;
+	const struct pd_set *set = m->set;
+	const struct list_head *chains = pd_shard_chain(set, shard, rec, 0);
+	u32 source = rec->source;
+	struct pd_node *node;
+
+	if (entry->next != entry || pd_fate_slot(shard, rec->fp)->fp == rec->fp)
+		return false;
+	for (u32 s = 0; s < set->sources; s++) {
+		if (s != source && !list_empty(&chains[s]))
+			return false;
+	}
+	node = pd_shard_find(shard, rec->fp);
+	if (node->present != BIT(source) || node->edge_credits)
+		return false;
+	group->present = node->present;
+	group->timed = true;
+	group->slot_time = entry->slot_time;
+	group->marks = node->marks;
+	group->copies[source] = pd_matcher_spare(m, source);
+	pd_set_copy_record(set, group->copies[source], rec);
+	pd_shard_remove(shard, node, entry);
+	return true;
 }
 
 void pd_pairing_revisit(struct pd_matcher *m, struct pd_shard *shard,
@@ -291,8 +320,16 @@ static void match_simply(struct pd_matcher *m, struct pd_shard *shard,
 	pd_for_each_source(s, present)
 		group.copies[s] = &node->newest[s]->rec;
 	pd_verdict_matched(m, &group);
-	pd_for_each_source(s, present)
+	if (unlikely(rec->amended)) {
+		pd_fate_of_copy(&node->marks, rec);
+		pd_fate_pass_on(m->set, shard, NULL, rec, &node->marks);
+	}
+	pd_for_each_source(s, present) {
+		if (unlikely(group.copies[s]->flags & PD_REC_FATE))
+			pd_fate_pass_on(m->set, shard, NULL, group.copies[s],
+					&node->marks);
 		pd_shard_remove(shard, node, node->newest[s]);
+	}
 }
 
 /* In a flow that the path alters, no equal copy will come: take a lookalike. */
@@ -351,6 +388,8 @@ void pd_pairing_add(struct pd_matcher *m, struct pd_shard *shard,
 		     pd_translation_of(set, rec)) &&
 	    !node && match_altered(m, shard, rec))
 		return;
+	if (rec->amended)
+		rec->flags |= PD_REC_FATE;
 	entry = insert(m, shard, &node, rec);
 	if (unlikely(!entry))
 		return;

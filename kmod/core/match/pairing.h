@@ -20,6 +20,10 @@ void pd_pairing_revisit(struct pd_matcher *m, struct pd_shard *shard,
 void pd_pairing_take(struct pd_matcher *m, struct pd_shard *shard,
 		     struct pd_entry *entry, struct pd_group *group);
 
+/* The same, but only if no other copy, lookalike or event bears on @entry. */
+bool pd_pairing_take_lone(struct pd_matcher *m, struct pd_shard *shard,
+			  struct pd_entry *entry, struct pd_group *group);
+
 /* Identical copies can be slow, and the lock stops preemption. */
 static inline void pd_matcher_breathe(struct pd_matcher *m,
 				      struct pd_shard *shard)

@@ -92,3 +92,33 @@ bool pd_shard_remove(struct pd_shard *shard, struct pd_node *node,
 	pd_pool_put(&shard->nodes, node);
 	return false;
 }
+
+/*
+ * In a flood that is dropped in part, each search goes on from the last. Floods that
+ * share a cursor start anew each time, and so must not go far.
+ */
+struct pd_entry *pd_shard_undropped(struct pd_shard *shard,
+				    const struct pd_node *node, u32 source)
+{
+	struct pd_cursor *last =
+		&shard->cursors[(node->slot.fp + source) % PD_BOOKMARKS];
+	struct pd_entry *entry = pd_node_oldest(node, source);
+	u32 steps = PD_MAX_STEPS;
+
+	if (!pd_record_is_dropped(&entry->rec))
+		return entry;
+	if (last->entry && last->entry->age.next &&
+	    last->entry->slot_time == last->slot_time) {
+		if (pd_node_has(node, source, last->entry))
+			entry = last->entry;
+		else
+			steps = PD_MAX_CANDIDATES;
+	}
+	for (; entry && steps; steps--) {
+		*last = (struct pd_cursor){ entry, entry->slot_time };
+		if (!pd_record_is_dropped(&entry->rec))
+			return entry;
+		entry = pd_node_after(node, entry);
+	}
+	return NULL;
+}

@@ -17,6 +17,10 @@
 #define PD_BOOKMARKS 16
 #define PD_FATES 512
 
+/* Bounds on the work for one record among a flood of identical ones. */
+#define PD_MAX_CANDIDATES 64
+#define PD_MAX_STEPS 2048
+
 /* With fewer entries in use, a shard stays in the cache. */
 #define PD_SHARD_CACHED 256
 
@@ -58,6 +62,7 @@ struct pd_fate_event {
 	u8 excuses;
 	u8 source;
 	bool awaited; /* without it, its packet could look lost */
+	bool given; /* a copy has its cause, so it explains no later one */
 };
 
 struct pd_shard {
@@ -87,6 +92,12 @@ struct pd_shard {
 	 */
 	struct pd_entry *bookmarks[PD_BOOKMARKS];
 
+	/* Likewise, where pd_shard_undropped() ended. */
+	struct pd_cursor {
+		struct pd_entry *entry;
+		u64 slot_time; /* tells it from a later copy in its memory */
+	} cursors[PD_BOOKMARKS];
+
 	u32 waiter_head, waiter_tail;
 	struct pd_waiter waiters[PD_WAITERS];
 	struct pd_fate_event fates[PD_FATES];
@@ -108,6 +119,10 @@ struct pd_entry *pd_shard_insert(const struct pd_set *set,
 /* Returns false if that was the node's last entry, and the node is gone. */
 bool pd_shard_remove(struct pd_shard *shard, struct pd_node *node,
 		     struct pd_entry *entry);
+
+/* The oldest copy on @source that was not dropped, or NULL if none is found. */
+struct pd_entry *pd_shard_undropped(struct pd_shard *shard,
+				    const struct pd_node *node, u32 source);
 
 static __always_inline struct pd_node *pd_shard_find(struct pd_shard *shard,
 						     u64 fp)
@@ -145,6 +160,14 @@ pd_node_after(const struct pd_node *node, const struct pd_entry *entry)
 	return entry == node->newest[entry->rec.source] ? NULL : entry->next;
 }
 
+/* @entry may be NULL, or have been freed. */
+static inline bool pd_node_has(const struct pd_node *node, u32 source,
+			       const struct pd_entry *entry)
+{
+	return entry && entry->age.next && entry->rec.fp == node->slot.fp &&
+	       entry->rec.source == source;
+}
+
 /* The bookmark in the copies that @source has of @node, or NULL. */
 static inline struct pd_entry *pd_shard_bookmark(const struct pd_shard *shard,
 						 const struct pd_node *node,
@@ -152,10 +175,7 @@ static inline struct pd_entry *pd_shard_bookmark(const struct pd_shard *shard,
 {
 	struct pd_entry *entry = shard->bookmarks[node->slot.fp % PD_BOOKMARKS];
 
-	if (entry && entry->age.next && entry->rec.fp == node->slot.fp &&
-	    entry->rec.source == source)
-		return entry;
-	return NULL;
+	return pd_node_has(node, source, entry) ? entry : NULL;
 }
 
 /* Put @entry, which is in no age list, at the end. */

@@ -131,6 +131,7 @@ struct pd_matcher {
 	struct pd_passage *passages;
 	u32 ordinal; /* of that record */
 
+	struct pd_repeats *repeats;
 	u32 searches; /* among identical copies, since a lock was let go */
 
 	/* What the batch has for each source's sketch, in PD_BATCH places each. */

@@ -3,6 +3,7 @@
 #include "evidence.h"
 #include "frag_verdict.h"
 #include "nat.h"
+#include "repeat.h"
 #include "verdict.h"
 
 /* Sorts the copies by time, and returns how many there are: at least one. */
@@ -229,5 +230,7 @@ bool pd_verdict_expired(struct pd_matcher *m, const struct pd_group *group,
 	pd_account(&m->account, &verdict);
 	if (verdict.kind == PD_CNT_PENDING)
 		pd_fragments_judge(m, &ev, group->present, sorted, n);
+	else if (logs)
+		pd_repeats_open(m, group, &verdict);
 	return true;
 }

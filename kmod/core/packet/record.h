@@ -84,7 +84,8 @@ struct pd_record {
 		u16 icmp_id; /* see pd_record_icmp_id() */
 	};
 	u8 excuses; /* as in struct pd_frame */
-	u8 unseen; /* drops: enum pd_unseen, or 0 */
+	u8 unseen : 2; /* drops: enum pd_unseen, or 0 */
+	u8 amended : 1; /* see pd_record_amend() */
 	union {
 		u8 ttl;
 		u8 ahead; /* fates: void if one of these sources has a copy */
@@ -100,6 +101,7 @@ struct pd_record {
 
 	union {
 		u32 ordinal; /* position in its flow, set by the matcher */
+		u32 drop_out; /* amended, until then */
 		struct {
 			u16 frag_off;
 			u16 frag_len;
@@ -109,6 +111,7 @@ struct pd_record {
 	union {
 		u64 frag_key; /* fragments: tells datagrams of a source apart */
 		struct pd_datagram *pieces; /* PD_REC_JOINED */
+		const struct pd_cause *drop; /* amended */
 	};
 	union {
 		u64 cookie; /* files: the frame number */
@@ -137,6 +140,8 @@ static inline struct pd_cause pd_record_cause(const struct pd_record *rec)
 
 	static_assert(offsetof(struct pd_cause, reason) == sizeof(rec->where),
 		      "all but the reason");
+	if (rec->amended)
+		return *rec->drop;
 	memcpy(&cause, rec->where, sizeof(rec->where));
 	cause.reason = rec->cause;
 	return cause;
@@ -163,6 +168,19 @@ static inline void pd_record_make_fate(struct pd_record *rec, u16 flags,
 	rec->flags |= PD_REC_FATE | flags;
 	rec->frag_key = rec->datagram_id;
 	pd_record_set_cause(rec, cause);
+}
+
+/*
+ * In place of a fate event: the whole packet of @rec, which no matcher has had
+ * yet, was dropped on its way to the interface @out, or 0. @cause must outlive it.
+ * The record gets PD_REC_FATE when it enters the table.
+ */
+static inline void pd_record_amend(struct pd_record *rec,
+				   const struct pd_cause *cause, u32 out)
+{
+	rec->amended = true;
+	rec->drop = cause;
+	rec->drop_out = out;
 }
 
 #define PD_VLAN_TAGGED 0x1000

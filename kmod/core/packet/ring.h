@@ -2,13 +2,15 @@
 /*
  * A ring of records with one producer and one consumer, and no lock. The
  * producer stages records, then publishes or abandons them. Indices run free
- * and wrap.
+ * and wrap. If the consumer claims records before it reads them, the producer may
+ * amend those that are published and not yet claimed.
  */
 #ifndef _PD_RING_H
 #define _PD_RING_H
 
 #include <asm/barrier.h>
 #include <linux/cache.h>
+#include <linux/processor.h>
 
 #include "record.h"
 
@@ -21,9 +23,11 @@ struct pd_ring {
 	u32 head ____cacheline_aligned_in_smp;
 	u32 staged;
 	u32 known_tail;
+	bool amending;
 
 	/* The consumer's. */
 	u32 tail ____cacheline_aligned_in_smp;
+	u32 claimed;
 };
 
 /* With no slots, it is always full. */
@@ -36,7 +40,9 @@ static inline void pd_ring_init(struct pd_ring *ring, void *slots, u32 size,
 	ring->head = origin;
 	ring->staged = origin;
 	ring->known_tail = origin;
+	ring->amending = false;
 	ring->tail = origin;
+	ring->claimed = origin;
 }
 
 static __always_inline struct pd_record *pd_ring_at(const struct pd_ring *ring,
@@ -85,6 +91,33 @@ static inline void pd_ring_abandon(struct pd_ring *ring, u32 from, u32 to)
 		memcpy(pd_ring_at(ring, from), pd_ring_at(ring, to),
 		       ring->stride);
 	ring->staged = from;
+}
+
+/*
+ * Producer: returns how many slots before the head it may change, until
+ * pd_ring_end_amending(). The consumer spins meanwhile, so do not be preempted.
+ */
+static inline u32 pd_ring_begin_amending(struct pd_ring *ring)
+{
+	/* Pairs with pd_ring_claim(): see its claim, or make it wait. */
+	smp_store_mb(ring->amending, true);
+	return ring->head - READ_ONCE(ring->claimed);
+}
+
+static inline void pd_ring_end_amending(struct pd_ring *ring)
+{
+	/* Pairs with pd_ring_claim(). */
+	smp_store_release(&ring->amending, false);
+}
+
+/* Consumer: from now on the records before @end do not change. */
+static inline void pd_ring_claim(struct pd_ring *ring, u32 end)
+{
+	/* Pairs with pd_ring_begin_amending(). */
+	smp_store_mb(ring->claimed, end);
+	/* Pairs with pd_ring_end_amending(). */
+	while (smp_load_acquire(&ring->amending))
+		cpu_relax();
 }
 
 /* Anyone: the records before this index are complete. */

@@ -184,7 +184,7 @@ static bool holds(const struct pd_batch *batch, u32 i,
 {
 	const struct pd_loss_facts *held = facts ? &batch->facts[i] : NULL;
 
-	return pd_flow_equal(&batch->flows[i].flow, flow) &&
+	return pd_flow_is(&batch->flows[i].flow, flow) &&
 	       (!facts ||
 		(held->cause == facts->cause && held->source == facts->source &&
 		 !memcmp(&held->interfaces, &facts->interfaces,

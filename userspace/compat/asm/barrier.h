@@ -4,5 +4,7 @@
 
 #define smp_load_acquire(p) __atomic_load_n(p, __ATOMIC_ACQUIRE)
 #define smp_store_release(p, v) __atomic_store_n(p, v, __ATOMIC_RELEASE)
+#define smp_store_mb(var, v) \
+	((void)__atomic_exchange_n(&(var), v, __ATOMIC_SEQ_CST))
 
 #endif

@@ -41,6 +41,8 @@ static inline void list_del_init(struct list_head *item)
 #define list_entry container_of
 #define list_first_entry(head, type, member) \
 	list_entry((head)->next, type, member)
+#define list_first_entry_or_null(head, type, member) \
+	(list_empty(head) ? NULL : list_first_entry(head, type, member))
 
 #define list_for_each_entry(pos, head, member)                   \
 	for (struct list_head *__at = (head)->next;              \
