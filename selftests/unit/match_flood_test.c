@@ -151,6 +151,12 @@ static u64 blamed(const struct flood *f, u32 rule)
 	return 0;
 }
 
+/* Logs and tallies start as zeros, so their padding is equal too. */
+static bool same_bytes(const void *a, const void *b, size_t size)
+{
+	return !memcmp(a, b, size);
+}
+
 static u32 losses_that_differ(const struct trial *a, const struct trial *b)
 {
 	u32 differ = pd_set_loss_log(a->set)->next !=
@@ -162,7 +168,7 @@ static u32 losses_that_differ(const struct trial *a, const struct trial *b)
 		/* Of a loss with no drop, this is the way that it came in. */
 		if (one.cause == PD_CAUSE_UNKNOWN)
 			one.cookie = trial_loss(b, i)->cookie;
-		differ += !!memcmp(&one, trial_loss(b, i), sizeof(one));
+		differ += !same_bytes(&one, trial_loss(b, i), sizeof(one));
 	}
 	return differ;
 }
@@ -241,10 +247,10 @@ TEST(the_short_cuts_change_no_figure_beside_gaps_traces_and_shedding)
 		EXPECT_LT(4 * f[1].questions, f[0].questions);
 		EXPECT_LT(0, trial_count(&f[0].t, 0, PD_CNT_SKIPPED));
 		EXPECT_LT(0, trial_count(&f[0].t, 0, PD_CNT_UNCOVERED));
-		EXPECT_EQ(0,
-			  memcmp(f[0].t.tally, f[1].t.tally, pd_tally_size(2)));
+		EXPECT_TRUE(same_bytes(f[0].t.tally, f[1].t.tally,
+				       pd_tally_size(2)));
 		EXPECT_EQ(0, losses_that_differ(&f[0].t, &f[1].t));
-		EXPECT_EQ(0, memcmp(logs[0], logs[1], sizeof(*logs[0])));
+		EXPECT_TRUE(same_bytes(logs[0], logs[1], sizeof(*logs[0])));
 		EXPECT_LT(10, periods_alike(&f[0].t, &f[1].t));
 		trial_uninit(&f[0].t);
 		trial_uninit(&f[1].t);

@@ -62,7 +62,7 @@ bool pd_repeats_add(struct pd_matcher *m, const struct pd_group *group)
 	struct pd_repeats *repeats = m->repeats;
 
 	if (!repeats->open || !rec || !is_alike(&repeats->first, rec) ||
-	    memcmp(&repeats->marks, &group->marks, sizeof(group->marks)) ||
+	    !pd_marks_equal(&repeats->marks, &group->marks) ||
 	    !pd_evidence_is_clear(m->set, rec, repeats->verdict.sample_scale))
 		return false;
 	pd_record_to_loss(rec, &repeats->losses[repeats->count++]);

@@ -36,6 +36,16 @@ struct pd_marks {
 	u32 via; /* the ifindex that it left by, or was about to; or 0 */
 };
 
+static inline bool pd_marks_equal(const struct pd_marks *a,
+				  const struct pd_marks *b)
+{
+	return a->blind == b->blind && a->excused == b->excused &&
+	       a->via_source == b->via_source && a->skipped == b->skipped &&
+	       a->guessed == b->guessed && a->local == b->local &&
+	       a->edge_credit == b->edge_credit && a->came == b->came &&
+	       a->via == b->via;
+}
+
 /* A flow's form on another source; see translation.c. */
 struct pd_translation {
 	u32 flow_hash, other;
